@@ -1,0 +1,1 @@
+//! The fuzzing loop: generate, run, judge, confirm, reduce, name the bug.

@@ -1,0 +1,21 @@
+//! A test case: SPIR-V modules, resources and ordered steps, and the vocabulary that the other crates share.
+
+mod allowed;
+mod atom;
+mod device;
+pub mod grammar;
+mod model;
+mod module;
+pub mod report;
+mod scalar;
+mod support;
+
+pub use allowed::*;
+pub use atom::*;
+pub use device::*;
+pub use grammar::{Capability, Op};
+pub use model::*;
+pub use module::*;
+pub use report::Verdict;
+pub use rspirv::spirv;
+pub use scalar::*;

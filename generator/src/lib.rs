@@ -1,0 +1,1 @@
+//! Turns arbitrary bytes into a valid, defined case.

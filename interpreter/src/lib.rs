@@ -1,0 +1,1 @@
+//! Works out what the specification allows a case to output.

@@ -1,0 +1,1 @@
+//! Planted faults, hostile tools and the long checks of dissent itself.

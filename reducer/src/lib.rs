@@ -1,0 +1,1 @@
+//! Shrinks a case while a predicate holds.

@@ -1,0 +1,1 @@
+//! The bug store, its life cycle, the JSON API and the corpus.
