@@ -1,1 +1,10 @@
 //! Rewrites of a case: lowering of extensions, harnesses for bare modules, and probes.
+
+mod builder;
+mod entry;
+mod lanes;
+mod trim;
+
+pub use builder::{Builder, Value};
+pub use lanes::{Recording, record_lanes};
+pub use trim::trim;
