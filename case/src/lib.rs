@@ -2,6 +2,7 @@
 
 mod allowed;
 mod atom;
+mod check;
 mod device;
 pub mod grammar;
 mod model;
@@ -9,9 +10,11 @@ mod module;
 pub mod report;
 mod scalar;
 mod support;
+pub mod text;
 
 pub use allowed::*;
 pub use atom::*;
+pub use check::{Invalid, Part, limits};
 pub use device::*;
 pub use grammar::{Capability, Op};
 pub use model::*;
@@ -19,3 +22,4 @@ pub use module::*;
 pub use report::Verdict;
 pub use rspirv::spirv;
 pub use scalar::*;
+pub use text::{TextError, assemble, disassemble};

@@ -1,0 +1,62 @@
+//! The comments in which assembly carries a module's header.
+
+use super::lexer::{Lexer, TokenKind};
+use crate::{Module, Op, Version, spirv::StorageClass};
+
+/// The registered generators, by number, as `spirv-dis` names them.
+const GENERATORS: &str = include_str!("generators.txt");
+
+#[derive(Default)]
+pub(super) struct Header {
+    pub version: Option<Version>,
+    pub generator: u32,
+    pub bound: u32,
+}
+
+impl Header {
+    /// Reads the comments before the first instruction.
+    pub fn read(lexer: Lexer) -> Self {
+        let mut header = Self::default();
+        let comments = lexer.take_while(|token| token.kind == TokenKind::Comment);
+        for (key, value) in comments.filter_map(|comment| comment.text[1..].split_once(':')) {
+            match (key.trim(), value.trim()) {
+                ("Version", value) => header.version = version(value).or(header.version),
+                ("Generator", value) => header.generator = generator(value).unwrap_or(0),
+                ("Bound", value) => header.bound = value.parse().unwrap_or(0),
+                _ => {}
+            }
+        }
+        header
+    }
+}
+
+fn version(text: &str) -> Option<Version> {
+    let (major, minor) = text.split_once('.')?;
+    Some(Version(major.parse().ok()?, minor.parse().ok()?))
+}
+
+fn generator(text: &str) -> Option<u32> {
+    let (tool, revision) = text.rsplit_once("; ")?;
+    let tool: u16 = match tool.strip_prefix("Unknown(") {
+        Some(number) => number.strip_suffix(')')?.parse().ok()?,
+        None => GENERATORS.lines().position(|name| name == tool)? as u16,
+    };
+    Some(u32::from(tool) << 16 | u32::from(revision.parse::<u16>().ok()?))
+}
+
+pub(super) fn write(module: &Module) -> String {
+    let (tool, revision) = (module.generator >> 16, module.generator & 0xffff);
+    let tool = GENERATORS.lines().nth(tool as usize).map_or_else(|| format!("Unknown({tool})"), str::to_owned);
+    let (version, bound) = (module.version, module.bound);
+    format!("; SPIR-V\n; Version: {version}\n; Generator: {tool}; {revision}\n; Bound: {bound}\n; Schema: 0\n")
+}
+
+/// The version of a module that states none. No one version would do: from 1.4 an entry point must list every
+/// variable that it uses, and before that it must list only inputs and outputs.
+pub(super) fn infer_version(module: &Module) -> Version {
+    let listed: rustc_hash::FxHashSet<u32> = module.entries().flat_map(|entry| entry.interface).copied().collect();
+    let stage = [StorageClass::Input as u32, StorageClass::Output as u32];
+    let lists_all = module.globals.iter().any(|inst| listed.contains(&inst.id.0) && !stage.contains(&inst.word(0)));
+    let newer = |op| matches!(op, Op::CopyLogical | Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff);
+    if lists_all || module.body().any(|inst| newer(inst.op)) { Version(1, 4) } else { Version(1, 3) }
+}
