@@ -3,8 +3,10 @@
 mod builder;
 mod entry;
 mod lanes;
+mod lower;
 mod trim;
 
 pub use builder::{Builder, Value};
 pub use lanes::{Recording, record_lanes};
+pub use lower::lower;
 pub use trim::trim;
