@@ -21,7 +21,6 @@ use serde::{Deserialize, Serialize};
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum Verdict {
     Agree,
     WrongResult,
@@ -53,7 +52,6 @@ impl Verdict {
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub enum TargetKind {
     Interpreter,
     Llvm,
@@ -64,7 +62,6 @@ pub enum TargetKind {
 
 /// A driver family, a build of it, and its settings.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct TargetBuild {
     pub name: String,
     pub kind: TargetKind,
@@ -79,7 +76,6 @@ pub struct TargetBuild {
 
 /// One or more hits of one bug on one target.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Report {
     /// Unique: a report that arrives twice counts once. Keys of the form `STREAM.N`, with one random stream and a
     /// counter, cost the store one row a stream.
@@ -103,7 +99,6 @@ pub struct Report {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Repro {
     /// A `.case` file, as the target saw it, with the allowed outputs as its expectations.
     pub case: String,
@@ -127,14 +122,12 @@ pub struct Repro {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ComparedValue {
     pub resource: String,
     pub offset: u32,
     pub step: Option<u32>,
     pub invocation: Option<u32>,
     #[serde(rename = "type")]
-    #[cfg_attr(feature = "openapi", schema(value_type = String))]
     pub scalar: crate::Scalar,
     pub allowed: String,
     pub actual: String,
@@ -143,7 +136,6 @@ pub struct ComparedValue {
 
 /// A campaign's totals so far. A later status with the same key replaces it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct CampaignStatus {
     pub key: String,
     pub host: String,
@@ -158,7 +150,6 @@ pub struct CampaignStatus {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct TargetTally {
     pub target: TargetBuild,
     pub verdicts: BTreeMap<Verdict, u64>,
@@ -168,7 +159,6 @@ pub struct TargetTally {
 
 /// A stored bug, as a campaign needs it to count repeats and to steer away.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct KnownBug {
     pub id: BugId,
     pub family: String,
@@ -182,7 +172,6 @@ pub struct KnownBug {
 /// A bug's permanent id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
-#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct BugId(pub i64);
 
 impl std::fmt::Display for BugId {
