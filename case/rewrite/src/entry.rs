@@ -61,7 +61,7 @@ pub(crate) struct WordBuffer {
 
 impl Builder<'_> {
     /// Loads a built-in input as unsigned 32-bit components.
-    pub(crate) fn builtin(&mut self, api: Api, builtin: BuiltIn, count: u32) -> Value {
+    pub fn builtin(&mut self, api: Api, builtin: BuiltIn, count: u32) -> Value {
         let index = self.index;
         let mut variables = index.module.globals.iter().filter(|inst| inst.op == Op::Variable);
         let declared = variables.find(|inst| is_builtin(index, inst.id, builtin));

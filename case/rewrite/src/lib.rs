@@ -4,9 +4,11 @@ mod builder;
 mod entry;
 mod lanes;
 mod lower;
+mod order;
 mod trim;
 
 pub use builder::{Builder, Value};
 pub use lanes::{Recording, record_lanes};
 pub use lower::lower;
+pub use order::sort_globals;
 pub use trim::trim;

@@ -7,7 +7,7 @@ mod types;
 use dissent_case::{Id, Index, Inst, Module, Op, Type, Words};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Builder, Value};
+use crate::{Builder, Value, sort_globals};
 
 const PIECE: u32 = 4;
 
@@ -30,7 +30,7 @@ pub(super) fn lower(module: &Module) -> Option<Lowered> {
     lowering.constants()?;
     lowering.functions()?;
     let mut module = lowering.b.finish();
-    types::sort_globals(&mut module);
+    sort_globals(&mut module);
     let defined: FxHashSet<Id> = module.insts().map(|inst| inst.id).collect();
     let is_gone = |inst: &Inst| {
         matches!(inst.op, Op::Name | Op::Decorate)
