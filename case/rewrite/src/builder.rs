@@ -5,8 +5,9 @@ use std::ops::{Deref, DerefMut};
 use dissent_case::{
     Editor, Id, Index, Inst, Module, Op, Scalar, Words,
     grammar::ExtSet,
-    spirv::{GlslStd450Op, OpenclStd100Op},
+    spirv::{BuiltIn, Decoration, GlslStd450Op, OpenclStd100Op},
 };
+use rustc_hash::FxHashMap;
 
 /// A scalar or vector value with its type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +24,8 @@ pub struct Builder<'m> {
     editor: Editor,
     /// What was emitted and is not yet placed in a block.
     pub code: Vec<Inst>,
+    /// The built-in variables in use, with their scalars.
+    pub(crate) builtins: FxHashMap<BuiltIn, (Id, Scalar)>,
 }
 
 impl Deref for Builder<'_> {
@@ -41,12 +44,7 @@ impl DerefMut for Builder<'_> {
 
 impl<'m> Builder<'m> {
     pub fn new(index: &'m Index<'m>) -> Self {
-        Self::over(index, index.module.clone())
-    }
-
-    /// A builder that edits `module`, which must keep the ids of the indexed one.
-    pub fn over(index: &'m Index<'m>, module: Module) -> Self {
-        Self { index, editor: Editor::new(module), code: Vec::new() }
+        Self { index, editor: Editor::new(index.module.clone()), code: Vec::new(), builtins: FxHashMap::default() }
     }
 
     pub fn finish(self) -> Module {
@@ -218,7 +216,7 @@ impl<'m> Builder<'m> {
     }
 
     /// Gives `to` the plain decorations that `from` has in the indexed module.
-    pub fn inherit_decorations(&mut self, from: Id, to: Id, kinds: &[dissent_case::spirv::Decoration]) {
+    pub fn inherit_decorations(&mut self, from: Id, to: Id, kinds: &[Decoration]) {
         for &kind in kinds {
             if let Some(parameters) = self.index.decoration(from, kind) {
                 self.decorate(to, kind, parameters);
@@ -227,6 +225,6 @@ impl<'m> Builder<'m> {
     }
 }
 
-pub(crate) fn words(ids: &[Id]) -> Words {
+fn words(ids: &[Id]) -> Words {
     ids.iter().map(|id| id.0).collect()
 }

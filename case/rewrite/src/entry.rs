@@ -42,7 +42,7 @@ pub(crate) fn workgroup_size(index: &Index, pipeline: &Pipeline, function: Id) -
     })
 }
 
-fn is_builtin(index: &Index, id: Id, builtin: BuiltIn) -> bool {
+pub(crate) fn is_builtin(index: &Index, id: Id, builtin: BuiltIn) -> bool {
     index.decoration_word(id, Decoration::BuiltIn) == Some(builtin as u32)
 }
 
@@ -52,23 +52,30 @@ pub(crate) fn free_binding(index: &Index) -> u32 {
     taken.max().map_or(0, |last| last.saturating_add(1))
 }
 
-/// An array of 32-bit words in a buffer.
+/// An array of scalars in a buffer.
 #[derive(Clone, Copy)]
-pub(crate) struct WordBuffer {
-    base: Id,
+pub(crate) struct ScalarBuffer {
+    pub base: Id,
+    pub scalar: Scalar,
     class: StorageClass,
 }
 
 impl Builder<'_> {
-    /// Loads a built-in input as unsigned 32-bit components.
+    /// Loads a built-in input. Integers come as unsigned 32-bit components.
     pub fn builtin(&mut self, api: Api, builtin: BuiltIn, count: u32) -> Value {
         let index = self.index;
-        let mut variables = index.module.globals.iter().filter(|inst| inst.op == Op::Variable);
-        let declared = variables.find(|inst| is_builtin(index, inst.id, builtin));
-        let declared = declared.and_then(|inst| Some((inst.id, index.scalar(index.pointer(inst.id)?.1)?)));
+        let declared = self.builtins.get(&builtin).copied().or_else(|| {
+            let mut variables = index.module.globals.iter().filter(|inst| inst.op == Op::Variable);
+            let variable = variables.find(|inst| is_builtin(index, inst.id, builtin))?.id;
+            Some((variable, index.scalar(index.pointer(variable)?.1)?))
+        });
         let (variable, scalar) = declared.unwrap_or_else(|| {
             let wide = self.module.memory_model.iter().any(|inst| inst.word(0) == AddressingModel::Physical64 as u32);
-            let scalar = if api == Api::OpenCl && count == 3 && wide { Scalar::U64 } else { Scalar::U32 };
+            let scalar = match builtin {
+                BuiltIn::FragCoord => Scalar::F32,
+                _ if api == Api::OpenCl && count == 3 && wide => Scalar::U64,
+                _ => Scalar::U32,
+            };
             if scalar == Scalar::U64 {
                 self.capability(dissent_case::Capability::Int64);
             }
@@ -77,9 +84,10 @@ impl Builder<'_> {
             self.decorate(variable, Decoration::BuiltIn, &[builtin as u32]);
             (variable, scalar)
         });
+        self.builtins.insert(builtin, (variable, scalar));
         self.list_in_interface(variable);
         let loaded = self.shaped(Op::Load, scalar, count, &[variable.0]);
-        self.resize(Scalar::U32, loaded)
+        if scalar.is_float() { loaded } else { self.resize(Scalar::U32, loaded) }
     }
 
     pub(crate) fn list_in_interface(&mut self, variable: Id) {
@@ -111,22 +119,22 @@ impl Builder<'_> {
     }
 
     /// Declares a storage buffer in set 0.
-    pub(crate) fn storage_words(&mut self, binding: u32) -> WordBuffer {
+    pub(crate) fn storage_buffer(&mut self, scalar: Scalar, binding: u32) -> ScalarBuffer {
         let (class, block) = if self.module.version >= Version(1, 3) {
             (StorageClass::StorageBuffer, Decoration::Block)
         } else {
             (StorageClass::Uniform, Decoration::BufferBlock)
         };
-        let word = self.scalar(Scalar::U32);
-        let array = self.distinct(Op::TypeRuntimeArray, Id::NONE, &[word.0]);
+        let element = self.scalar(scalar);
+        let array = self.distinct(Op::TypeRuntimeArray, Id::NONE, &[element.0]);
         let ty = self.distinct(Op::TypeStruct, Id::NONE, &[array.0]);
         let base = self.variable(class, ty);
-        self.decorate(array, Decoration::ArrayStride, &[4]);
+        self.decorate(array, Decoration::ArrayStride, &[scalar.bytes() as u32]);
         self.decorate_member(ty, 0, Decoration::Offset, &[0]);
         self.decorate(ty, block, &[]);
         self.decorate(base, Decoration::DescriptorSet, &[0]);
         self.decorate(base, Decoration::Binding, &[binding]);
-        WordBuffer { base, class }
+        ScalarBuffer { base, scalar, class }
     }
 
     /// Gives a function one more parameter. Its callers are not changed.
@@ -143,22 +151,22 @@ impl Builder<'_> {
     }
 
     /// Gives a kernel a global buffer as its last argument.
-    pub(crate) fn kernel_words(&mut self, function: Id) -> Option<WordBuffer> {
+    pub(crate) fn kernel_buffer(&mut self, scalar: Scalar, function: Id) -> Option<ScalarBuffer> {
         let class = StorageClass::CrossWorkgroup;
-        let word = self.scalar(Scalar::U32);
-        let ty = self.pointer(class, word);
+        let element = self.scalar(scalar);
+        let ty = self.pointer(class, element);
         // `kernel_arg_type` strings list the old arguments, and the SPIR-V translator reads them.
         for string in self.module.debug.iter_mut().filter(|inst| inst.op == Op::String) {
             if string.string(0).0.starts_with("kernel_arg_type") {
                 *string = Inst::new(Op::String, Id::NONE, string.id, &[]).with_string("");
             }
         }
-        Some(WordBuffer { base: self.add_parameter(function, ty)?, class })
+        Some(ScalarBuffer { base: self.add_parameter(function, ty)?, scalar, class })
     }
 
-    pub(crate) fn word_pointer(&mut self, buffer: WordBuffer, position: Value) -> Id {
-        let word = self.scalar(Scalar::U32);
-        let ty = self.pointer(buffer.class, word);
+    pub(crate) fn element_pointer(&mut self, buffer: ScalarBuffer, position: Value) -> Id {
+        let element = self.scalar(buffer.scalar);
+        let ty = self.pointer(buffer.class, element);
         if buffer.class == StorageClass::CrossWorkgroup {
             return self.emit(Op::InBoundsPtrAccessChain, ty, &[buffer.base, position.id]);
         }

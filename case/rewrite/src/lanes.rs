@@ -65,10 +65,10 @@ fn add_probe(index: &Index, api: Api, size: Option<[u32; 3]>, binding: u32) -> O
     let buffer = match api {
         Api::Vulkan if index.module.version >= Version(1, 3) => {
             b.capability(Capability::GroupNonUniform);
-            b.storage_words(binding)
+            b.storage_buffer(Scalar::U32, binding)
         }
         Api::OpenCl if !index.module.body().any(|inst| inst.op == Op::FunctionCall && inst.arg(0) == function) => {
-            b.kernel_words(function)?
+            b.kernel_buffer(Scalar::U32, function)?
         }
         _ => return None,
     };
@@ -77,7 +77,7 @@ fn add_probe(index: &Index, api: Api, size: Option<[u32; 3]>, binding: u32) -> O
     let high = b.with_constant(Op::ShiftLeftLogical, subgroup, 16);
     let word = b.binary(Op::BitwiseOr, high, lane);
     let number = b.invocation_number(api, size);
-    let pointer = b.word_pointer(buffer, number);
+    let pointer = b.element_pointer(buffer, number);
     b.store(pointer, word.id);
     b.prepend_to(function);
     Some(b.finish())

@@ -2,12 +2,14 @@
 
 mod builder;
 mod entry;
+mod harness;
 mod lanes;
 mod lower;
 mod order;
 mod trim;
 
 pub use builder::{Builder, Value};
+pub use harness::{Error, harness};
 pub use lanes::{Recording, record_lanes};
 pub use lower::lower;
 pub use order::sort_globals;
