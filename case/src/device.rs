@@ -37,6 +37,14 @@ pub mod feature {
         BUFFER_INT64_ATOMICS = "shaderBufferInt64Atomics",
         SHARED_INT64_ATOMICS = "shaderSharedInt64Atomics",
         MIRROR_CLAMP_TO_EDGE = "samplerMirrorClampToEdge",
+        /// Denormal and rounding modes may differ: between 32-bit floats and the others, or between any two widths.
+        DENORM_INDEPENDENT_32 = "denormBehaviorIndependence/32",
+        DENORM_INDEPENDENT = "denormBehaviorIndependence/all",
+        ROUNDING_INDEPENDENT_32 = "roundingModeIndependence/32",
+        ROUNDING_INDEPENDENT = "roundingModeIndependence/all",
+        CL_ADDRESSES_32 = "CL_DEVICE_ADDRESS_BITS/32",
+        CL_ADDRESSES_64 = "CL_DEVICE_ADDRESS_BITS/64",
+        CL_NON_UNIFORM_WORK_GROUPS = "CL_DEVICE_NON_UNIFORM_WORK_GROUP_SUPPORT",
         /// OpenCL: single-precision denormals are kept.
         CL_DENORM_32 = "CL_FP_DENORM",
         CL_DENORM_16 = "CL_FP_DENORM/half",

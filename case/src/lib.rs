@@ -11,6 +11,8 @@ pub mod report;
 mod scalar;
 mod support;
 pub mod text;
+mod vertex;
+pub mod vulkan;
 
 pub use allowed::*;
 pub use atom::*;
@@ -22,4 +24,5 @@ pub use module::*;
 pub use report::Verdict;
 pub use rspirv::spirv;
 pub use scalar::*;
+pub use support::{FormatUse, Limit, Need};
 pub use text::{TextError, assemble, disassemble};
