@@ -38,6 +38,8 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+
     pub fn is_divergence(self) -> bool {
         self.is_judged() && self != Self::Agree
     }

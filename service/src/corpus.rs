@@ -16,6 +16,8 @@ use crate::{
 };
 
 pub const MANIFEST: &str = "manifest.json";
+/// The bugs that it holds unless others are asked for.
+pub const STATES: &str = "open,fixed";
 const FORMAT: u32 = 1;
 const FOLDER: &str = "dissent-corpus";
 /// How many repros are in memory at a time.
@@ -44,15 +46,18 @@ pub struct Entry {
     pub files: BTreeMap<String, String>,
 }
 
+/// The query for an archive's bugs, in its order.
+pub fn narrow(query: &BugQuery) -> BugQuery {
+    let state = query.state.clone().filter(|state| !state.is_empty()).or(Some(STATES.into()));
+    BugQuery { state, with_repro: Some(true), sort: Some(Sort::Id), reverse: None, ..query.clone() }
+}
+
 /// The bugs that go into an archive.
 pub struct Selection(Vec<Bug>);
 
 impl Selection {
-    /// Without a state in `query`, it takes the open and the fixed bugs.
     pub fn new(store: &Store, query: &BugQuery, scope: Scope) -> Result<Self> {
-        let state = query.state.clone().filter(|state| !state.is_empty()).or(Some("open,fixed".into()));
-        let query = BugQuery { state, sort: Some(Sort::Id), reverse: None, ..query.clone() };
-        Ok(Self(store.all_bugs(&query, scope)?))
+        Ok(Self(store.all_bugs(&narrow(query), scope)?))
     }
 
     /// Streams the archive, and gives the number of repros in it.

@@ -24,6 +24,10 @@ impl File {
     pub fn new(bug: BugId, extension: &str, text: String) -> Self {
         Self { name: format!("bug-{bug}.{extension}"), text }
     }
+
+    pub fn extension(&self) -> &str {
+        self.name.rsplit_once('.').map_or("", |(_, extension)| extension)
+    }
 }
 
 impl Evidence {
@@ -125,14 +129,15 @@ pub fn report(detail: &BugDetail, attached: &[File]) -> Result<File> {
     Ok(File::new(bug.id, "md", format!("{}\n", text.trim_end())))
 }
 
-fn symptom(verdict: Verdict) -> &'static str {
+/// What the target does wrong, in a sentence.
+pub fn symptom(verdict: Verdict) -> &'static str {
     match verdict {
-        Verdict::Crash => "It crashes on a valid module.",
-        Verdict::Timeout => "It does not finish a case that terminates.",
-        Verdict::Rejected => "It refuses a valid module.",
-        Verdict::InvalidOutput => "It turns a valid module into one that is not valid.",
-        Verdict::Flaky => "It diverged once, and not again in a fresh process.",
-        _ => "It gives a result that the specification does not allow.",
+        Verdict::Crash => "The target crashes on a valid module.",
+        Verdict::Timeout => "The target does not finish a case that terminates.",
+        Verdict::Rejected => "The target refuses a valid module.",
+        Verdict::InvalidOutput => "The tool turns a valid module into one that is not valid.",
+        Verdict::Flaky => "The target diverged once, and not again in a fresh process.",
+        _ => "The target gives a result that the specification does not allow.",
     }
 }
 

@@ -29,6 +29,8 @@ pub struct BugQuery {
     pub campaign: Option<String>,
     /// First seen at this time or later.
     pub since: Option<i64>,
+    /// Only the bugs that have a repro.
+    pub with_repro: Option<bool>,
     #[param(inline)]
     pub sort: Option<Sort>,
     /// Turns the order around.
@@ -50,6 +52,13 @@ pub enum Sort {
     Title,
     Target,
     State,
+}
+
+impl Sort {
+    /// Whether the largest comes first.
+    pub fn falls(self) -> bool {
+        matches!(self, Self::Newest | Self::LastSeen | Self::Changed | Self::Count)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, IntoParams)]
@@ -169,6 +178,9 @@ impl BugQuery {
             let condition = "b.id IN (SELECT f.bug FROM finds f JOIN campaigns c ON c.id = f.campaign WHERE c.key = ?)";
             filter.and_with(condition, key);
         }
+        if self.with_repro == Some(true) {
+            filter.and("b.repro IS NOT NULL");
+        }
         if let Some(since) = self.since {
             filter.and_with("b.first_seen >= ?", since);
         }
@@ -176,18 +188,19 @@ impl BugQuery {
     }
 
     fn order(&self) -> String {
-        let (column, falling) = match self.sort.unwrap_or_default() {
-            Sort::Newest => ("b.first_seen", true),
-            Sort::Id => ("b.id", false),
-            Sort::LastSeen => ("b.last_seen", true),
-            Sort::Changed => ("b.changed", true),
-            Sort::Count => ("b.hits", true),
-            Sort::Instructions => ("b.instructions", false),
-            Sort::Title => ("b.words", false),
-            Sort::Target => ("b.target", false),
-            Sort::State => ("b.state", false),
+        let sort = self.sort.unwrap_or_default();
+        let column = match sort {
+            Sort::Newest => "b.first_seen",
+            Sort::Id => "b.id",
+            Sort::LastSeen => "b.last_seen",
+            Sort::Changed => "b.changed",
+            Sort::Count => "b.hits",
+            Sort::Instructions => "b.instructions",
+            Sort::Title => "b.words",
+            Sort::Target => "b.target",
+            Sort::State => "b.state",
         };
-        let direction = if falling == self.reverse.unwrap_or(false) { "ASC" } else { "DESC" };
+        let direction = if sort.falls() == self.reverse.unwrap_or(false) { "ASC" } else { "DESC" };
         let nulls = if self.sort == Some(Sort::Instructions) { "NULLS LAST" } else { "" };
         format!("{column} {direction} {nulls}, b.id {direction}")
     }

@@ -1,0 +1,90 @@
+//! One bug: what goes wrong, where, and what was done about it.
+
+use askama::Template;
+use axum::extract::{Path, State as Shared};
+use dissent_case::report::BugId;
+use dissent_service::{
+    Bug, BugDetail, Event, Evidence, State, export, features,
+    http::{App, Viewer},
+};
+
+use crate::{
+    evidence::{ImageDifference, LaneGrid, Listing},
+    frame::{Frame, Rendered, render},
+    links,
+    show::Number,
+};
+
+#[derive(Template)]
+#[template(path = "bug.html")]
+struct BugPage<'a> {
+    frame: Frame,
+    bug: &'a Bug,
+    detail: &'a BugDetail,
+    shown: Option<Shown<'a>>,
+}
+
+struct Shown<'a> {
+    evidence: &'a Evidence,
+    listing: Listing,
+    grids: Vec<LaneGrid<'a>>,
+    images: Vec<ImageDifference>,
+    /// The extension of its standalone form.
+    standalone: Option<String>,
+    command: String,
+}
+
+pub async fn show(Shared(app): Shared<App>, viewer: Viewer, Path(id): Path<BugId>) -> Rendered {
+    app.run(move |store| {
+        let detail = store.bug(id, viewer.scope())?;
+        let mut shown = None;
+        if let Some(evidence) = &detail.evidence {
+            let case = evidence.case()?;
+            shown = Some(Shown {
+                listing: Listing::new(&case, evidence.repro.culprit),
+                grids: LaneGrid::all(&evidence.repro.values),
+                images: ImageDifference::all(&case, &evidence.repro),
+                standalone: export::standalone(id, &case).map(|file| file.extension().to_owned()),
+                command: export::command(id, &evidence.target.name),
+                evidence,
+            });
+        }
+        render(BugPage { frame: Frame::new(viewer, "/bugs"), bug: &detail.bug, detail: &detail, shown })
+    })
+    .await
+}
+
+impl BugPage<'_> {
+    fn states(&self) -> Vec<(State, bool)> {
+        State::ALL.iter().map(|&state| (state, state == self.bug.state)).collect()
+    }
+
+    fn symptom(&self) -> &'static str {
+        export::symptom(self.bug.verdict)
+    }
+
+    /// What an event says between its actor and its text.
+    fn deed(&self, event: &Event) -> String {
+        match event.kind.as_str() {
+            "found" => "found it",
+            "note" => "wrote",
+            "repro" => "made the repro smaller",
+            "signature" => "added a signature",
+            "title" => "renamed it",
+            "upstream" => "set the upstream link",
+            "visibility" => "changed who sees it",
+            "merge" => "merged bugs",
+            "split" => "split a bug",
+            state => return format!("marked it as {state}"),
+        }
+        .to_owned()
+    }
+}
+
+impl Shown<'_> {
+    /// The broad features, each with the address of the bugs that share it.
+    fn features(&self) -> Vec<(&str, String)> {
+        let broad = self.evidence.features.iter().filter(|feature| features::is_broad(feature));
+        broad.map(|feature| (feature.as_str(), links::bugs(|query| query.feature = Some(feature.clone())))).collect()
+    }
+}
