@@ -4,6 +4,7 @@ use dissent_case::{
     Api, Case, Verdict,
     report::{BugId, ComparedValue, TargetKind},
 };
+use dissent_formats::{write_amber, write_c};
 
 use crate::{
     BugDetail, Error, Evidence, Result,
@@ -44,8 +45,8 @@ impl BugDetail {
 
 /// The form of `case` that runs without dissent: Amber for Vulkan, and C for OpenCL or where Amber cannot say it.
 pub fn standalone(bug: BugId, case: &Case) -> Option<File> {
-    let _ = (bug, case.api == Api::Vulkan);
-    None
+    let amber = (case.api == Api::Vulkan).then(|| write_amber(case).ok()).flatten();
+    amber.map(|text| File::new(bug, "amber", text)).or_else(|| Some(File::new(bug, "c", write_c(case).ok()?)))
 }
 
 /// The `.case`, its standalone form where it has one, and the report.
