@@ -19,6 +19,7 @@ const ASSETS: [(&str, &str, &str); 3] = [
 pub static VERSION: LazyLock<String> = LazyLock::new(|| sha256(ASSETS.map(|(.., text)| text).concat())[..12].into());
 
 pub async fn serve(Path(name): Path<String>) -> Result<Response> {
-    let (_, kind, text) = ASSETS.into_iter().find(|asset| asset.0 == name).ok_or(Error::NotFound("such file".into()))?;
+    let (_, kind, text) =
+        ASSETS.into_iter().find(|asset| asset.0 == name).ok_or(Error::NotFound("such file".into()))?;
     Ok(([(header::CONTENT_TYPE, kind), (header::CACHE_CONTROL, "max-age=31536000, immutable")], text).into_response())
 }

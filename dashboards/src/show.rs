@@ -74,13 +74,10 @@ mod tests {
 
     #[test]
     fn numbers_are_grouped_and_shortened() {
-        assert_eq!([0i64, 999, 1000, -123_456, 1_234_567].map(Number::grouped), [
-            "0",
-            "999",
-            "1,000",
-            "-123,456",
-            "1,234,567"
-        ]);
+        assert_eq!(
+            [0i64, 999, 1000, -123_456, 1_234_567].map(Number::grouped),
+            ["0", "999", "1,000", "-123,456", "1,234,567"]
+        );
         assert_eq!([9999i64, 12_345, 99_990, 999_900].map(Number::compact), ["9,999", "12.3k", "100k", "1.0M"]);
     }
 }

@@ -12,7 +12,7 @@ use std::{
 use dissent_case::report::BugId;
 use serde::de::DeserializeOwned;
 use sqlx::{
-    Any, AnyPool, AssertSqlSafe, Executor, Row as _,
+    Any, AnyPool, AssertSqlSafe, Connection as _, Executor, Row as _,
     any::{AnyPoolOptions, AnyRow},
     pool::PoolConnection,
 };
@@ -61,6 +61,7 @@ impl Database {
             // Filters bind values whose selectivity differs widely, and compiling a query never pays here.
             Dialect::Postgres => "SET jit = off; SET plan_cache_mode = force_custom_plan".to_owned(),
         };
+        let trial = AssertSqlSafe(setup.clone());
         let options = AnyPoolOptions::new()
             .max_connections(8)
             .acquire_timeout(PATIENCE)
@@ -71,7 +72,9 @@ impl Database {
             });
         let pool = RUNTIME.block_on(async {
             // The pool would try again until its time is up, and then hide the cause.
-            sqlx::Connection::close(<sqlx::AnyConnection as sqlx::Connection>::connect(&url).await?).await?;
+            let mut first = sqlx::AnyConnection::connect(&url).await?;
+            first.execute(trial).await?;
+            first.close().await?;
             options.connect(&url).await
         });
         let pool = pool.map_err(|error| Error::Open { place, reason: error.to_string() })?;

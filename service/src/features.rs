@@ -1,6 +1,6 @@
 //! The features of a case, by which bugs and the corpus are filtered.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::LazyLock};
 
 use dissent_case::{Api, Atom, Case, Index, Op, Scalar};
 
@@ -59,10 +59,12 @@ impl Family {
             (Family::Control, &["Label", "Unreachable", "Nop", "Line"]),
             (Family::Logic, &["Logical", "Select", "Any", "All"]),
         ];
-        if name.parse::<Op>().is_err() {
+        static CORE: LazyLock<BTreeSet<&str>> = LazyLock::new(|| Op::ALL.iter().map(|op| op.name()).collect());
+        if !CORE.contains(name) {
             return Self::Extended;
         }
-        let is_float = name == "Dot" || ["F", "Is", "Ordered", "Unordered", "Sign"].iter().any(|start| name.starts_with(start));
+        let is_float =
+            name == "Dot" || ["F", "Is", "Ordered", "Unordered", "Sign"].iter().any(|start| name.starts_with(start));
         let listed = PARTS.iter().find(|(_, parts)| parts.iter().any(|part| name.contains(part)));
         listed.map_or(if is_float { Self::Float } else { Self::Integer }, |&(family, _)| family)
     }

@@ -43,12 +43,15 @@ pub async fn show(State(app): State<App>, _: Reader, viewer: Viewer, Query(choic
     let family = family.transpose()?;
     app.run(move |store| {
         let coverage = store.coverage()?;
-        let opcodes: BTreeSet<&str> = coverage.0.values().flat_map(|counts| counts.keys()).map(|name| &**name).collect();
+        let opcodes: BTreeSet<&str> =
+            coverage.0.values().flat_map(|counts| counts.keys()).map(|name| &**name).collect();
         let opcodes: Vec<(Family, &str)> = opcodes.into_iter().map(|name| (Family::of(name), name)).collect();
         let members = |family| opcodes.iter().filter(move |(own, _)| *own == family).map(|&(_, name)| name);
         let rows = match family {
             Some(family) => members(family).map(|name| opcode_row(&coverage, name)).collect(),
-            None => Family::ALL.iter().filter_map(|&each| family_row(&coverage, each, members(each).collect())).collect(),
+            None => {
+                Family::ALL.iter().filter_map(|&each| family_row(&coverage, each, members(each).collect())).collect()
+            }
         };
         let targets = coverage.0.keys().cloned().collect();
         render(CoveragePage { frame: Frame::new(viewer, "/coverage"), targets, family, rows })

@@ -57,7 +57,12 @@ impl Filters {
         ];
         menus.retain(|menu| menu.options.len() > 1);
         let unsorted = BugQuery { sort: None, reverse: None, ..query.clone() };
-        Ok(Self { path, menus, narrowed: links::address(path, &unsorted, Paging::default()) != path, query: query.clone() })
+        Ok(Self {
+            path,
+            menus,
+            narrowed: links::address(path, &unsorted, Paging::default()) != path,
+            query: query.clone(),
+        })
     }
 
     /// The same filters on another page.
@@ -103,7 +108,13 @@ pub async fn bugs(
             ("Last hit", "number wide-only", Sort::LastSeen),
         ];
         render(BugsPage {
-            filters: Filters::new(store, viewer.scope(), "/bugs", &query, if searching { "any state" } else { "open" })?,
+            filters: Filters::new(
+                store,
+                viewer.scope(),
+                "/bugs",
+                &query,
+                if searching { "any state" } else { "open" },
+            )?,
             columns: columns.map(|(name, class, sort)| Column::new(name, class, sort, &query, paging)),
             pager: Pager::new("/bugs", &query, paging, &page),
             frame: Frame::new(viewer, "/bugs"),

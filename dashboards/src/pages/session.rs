@@ -39,7 +39,12 @@ pub struct Login {
     next: String,
 }
 
-pub async fn log_in(State(app): State<App>, viewer: Viewer, headers: HeaderMap, Form(login): Form<Login>) -> Result<Response> {
+pub async fn log_in(
+    State(app): State<App>,
+    viewer: Viewer,
+    headers: HeaderMap,
+    Form(login): Form<Login>,
+) -> Result<Response> {
     let Login { token, next } = login;
     // A browser takes `//host` and `/\host` for another site.
     let is_own = next.starts_with('/') && !next[1..].starts_with(['/', '\\']);
