@@ -68,6 +68,10 @@ pub struct Device {
     pub spirv: Version,
     /// Offers every capability, extension and feature, listed or not: the reference, the JIT and tools.
     pub universal: bool,
+    /// The capabilities, extensions and features, by name, that a universal device lacks all the same: what an old
+    /// tool cannot parse.
+    #[serde(default)]
+    pub except: BTreeSet<String>,
     pub capabilities: BTreeSet<Capability>,
     /// SPIR-V extensions.
     pub extensions: BTreeSet<String>,
@@ -115,6 +119,7 @@ impl Device {
             api,
             spirv: Version(1, 6),
             universal: true,
+            except: BTreeSet::new(),
             capabilities: BTreeSet::new(),
             extensions: BTreeSet::new(),
             features: BTreeSet::new(),
@@ -135,16 +140,20 @@ impl Device {
         }
     }
 
+    fn has_unlisted(&self, name: &str) -> bool {
+        self.universal && !self.except.contains(name)
+    }
+
     pub fn has(&self, capability: Capability) -> bool {
-        self.universal || self.capabilities.contains(&capability)
+        self.has_unlisted(capability.name()) || self.capabilities.contains(&capability)
     }
 
     pub fn has_extension(&self, name: &str) -> bool {
-        self.universal || self.extensions.contains(name)
+        self.has_unlisted(name) || self.extensions.contains(name)
     }
 
     pub fn has_feature(&self, name: &str) -> bool {
-        self.universal || self.features.contains(name)
+        self.has_unlisted(name) || self.features.contains(name)
     }
 
     pub fn format(&self, format: Format) -> FormatSupport {

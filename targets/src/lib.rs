@@ -3,12 +3,16 @@
 
 mod crash;
 mod discovery;
+mod driver;
 mod elf;
+mod llvm;
+mod opencl;
 mod passes;
 mod spec;
 mod target;
 mod tool;
 mod validator;
+mod vulkan;
 mod worker;
 
 pub use crash::Crash;
@@ -24,7 +28,7 @@ pub use worker::{Worker, serve_if_worker};
 /// What a target did with a case.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Outcome {
-    /// `subgroup_size` is the one that an OpenCL driver chose; other targets keep to their profile's.
+    /// `subgroup_size` is the one that the JIT took, or that an OpenCL driver chose for a case with subgroups.
     Ran {
         outputs: Outputs,
         subgroup_size: Option<u32>,

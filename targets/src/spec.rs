@@ -32,7 +32,7 @@ pub struct Spec {
     pub icd: Option<PathBuf>,
     /// Vulkan and OpenCL: which of the driver's devices, from 0.
     pub device: Option<usize>,
-    /// Vulkan.
+    /// Vulkan and LLVM.
     pub subgroup_size: Option<u32>,
     /// Vulkan: run under the validation layers, and fail at their first message.
     pub validation: Option<bool>,
@@ -49,9 +49,14 @@ pub struct Spec {
 impl Spec {
     /// A tool target with no other setting.
     pub fn tool(name: impl Into<String>, command: Vec<String>) -> Self {
+        Self { command: Some(command), ..Self::new(name, TargetKind::Tool) }
+    }
+
+    /// A table with no setting yet.
+    pub fn new(name: impl Into<String>, kind: TargetKind) -> Self {
         Self {
             name: name.into(),
-            kind: TargetKind::Tool,
+            kind,
             family: None,
             env: BTreeMap::new(),
             wrapper: Vec::new(),
@@ -63,7 +68,7 @@ impl Spec {
             options: None,
             library: None,
             opt_level: None,
-            command: Some(command),
+            command: None,
         }
     }
 
@@ -90,7 +95,6 @@ impl Spec {
             TargetKind::Vulkan => Backend::Vulkan {
                 icd: self.required("icd", &self.icd)?,
                 device,
-                subgroup_size: self.subgroup_size,
                 validation: self.validation.unwrap_or(false),
             },
             TargetKind::OpenCl => {
@@ -132,7 +136,7 @@ impl Spec {
         let keys: [(&str, bool, &[TargetKind]); 8] = [
             ("icd", self.icd.is_some(), &[Vulkan, OpenCl]),
             ("device", self.device.is_some(), &[Vulkan, OpenCl]),
-            ("subgroup_size", self.subgroup_size.is_some(), &[Vulkan]),
+            ("subgroup_size", self.subgroup_size.is_some(), &[Vulkan, Llvm]),
             ("validation", self.validation.is_some(), &[Vulkan]),
             ("options", self.options.is_some(), &[OpenCl]),
             ("library", self.library.is_some(), &[Llvm]),

@@ -1,21 +1,30 @@
 //! A target, and how its worker is launched.
 
 use std::{
+    borrow::Cow,
     collections::BTreeMap,
     path::PathBuf,
     sync::{Arc, LazyLock},
 };
 
-use dissent_case::{Api, Device, report::TargetBuild};
+use dissent_case::{Api, Case, Device, report::TargetBuild};
 use serde::{Deserialize, Serialize};
+
+use crate::llvm;
 
 #[derive(Clone, Debug)]
 pub struct Target {
     pub build: TargetBuild,
     pub(crate) launch: Launch,
-    /// `None` for the JIT and for tools, which take everything.
-    pub(crate) device: Option<Arc<Device>>,
+    pub(crate) devices: Devices,
     pub(crate) max_workers: Option<usize>,
+}
+
+/// A profile for each API that a target runs. A tool is asked for its own only when they are wanted.
+pub(crate) type Devices = Arc<LazyLock<Vec<Device>, Box<dyn FnOnce() -> Vec<Device> + Send>>>;
+
+pub(crate) fn devices(find: impl FnOnce() -> Vec<Device> + Send + 'static) -> Devices {
+    Arc::new(LazyLock::new(Box::new(find)))
 }
 
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
@@ -33,7 +42,7 @@ pub(crate) struct Surroundings {
 
 #[derive(Clone, Debug, Hash, Serialize, Deserialize)]
 pub(crate) enum Backend {
-    Vulkan { icd: PathBuf, device: usize, subgroup_size: Option<u32>, validation: bool },
+    Vulkan { icd: PathBuf, device: usize, validation: bool },
     OpenCl { icd: PathBuf, device: usize, options: String },
     Llvm { library: PathBuf, opt_level: u8, pass_limit: Option<usize> },
     Tool { command: Vec<String> },
@@ -42,9 +51,22 @@ pub(crate) enum Backend {
 impl Target {
     /// The profile under which this target runs cases of `api`, if it runs them.
     pub fn device(&self, api: Api) -> Option<&Device> {
-        static UNIVERSAL: LazyLock<[Device; 2]> = LazyLock::new(|| [Api::Vulkan, Api::OpenCl].map(Device::universal));
-        let devices = self.device.as_deref().map_or(&UNIVERSAL[..], std::slice::from_ref);
-        devices.iter().find(|device| device.api == api)
+        self.devices.iter().find(|device| device.api == api)
+    }
+
+    /// The profile under which this target runs `case`. The JIT and tools take any subgroup size that a case asks for.
+    pub fn device_for(&self, case: &Case) -> Option<Cow<'_, Device>> {
+        let usual = self.device(case.api)?;
+        if !usual.universal || case.unmet(usual).is_none() {
+            return Some(Cow::Borrowed(usual));
+        }
+        let mut others = llvm::SUBGROUP_SIZES.into_iter().map(|subgroup_size| Device { subgroup_size, ..usual.clone() });
+        Some(others.find(|other| case.unmet(other).is_none()).map_or(Cow::Borrowed(usual), Cow::Owned))
+    }
+
+    /// The same target with other settings.
+    pub(crate) fn with(&self, backend: Backend) -> Self {
+        Self { launch: Launch { backend, surroundings: self.launch.surroundings.clone() }, ..self.clone() }
     }
 
     /// How many workers may run at once, where that is limited: a real GPU gets one unless told otherwise.

@@ -58,7 +58,7 @@ impl Case {
         if is_pinned && !sizes.is_empty() && !sizes.contains(&device.subgroup_size) {
             return Some(format!("a subgroup size in {sizes:?}"));
         }
-        if device.universal && !self.pipelines.iter().any(|pipeline| pipeline.full_subgroups) {
+        if device.universal && device.except.is_empty() && !self.pipelines.iter().any(|pipeline| pipeline.full_subgroups) {
             return None;
         }
         self.needs().into_iter().find(|need| !need.is_met(device)).map(|need| need.to_string())
@@ -76,6 +76,13 @@ impl Case {
         needs.0.sort();
         needs.0.dedup();
         needs.0
+    }
+}
+
+impl Capability {
+    /// Whether a module that declares it can tell one subgroup size from another.
+    pub fn is_of_subgroups(self) -> bool {
+        self.name().starts_with("GroupNonUniform") || self.name().starts_with("Subgroup")
     }
 }
 
@@ -108,11 +115,11 @@ impl Need {
         let limits = &device.limits;
         match *self {
             Self::SubgroupSizeDividing(width) => width.is_multiple_of(device.subgroup_size),
-            _ if device.universal => true,
-            Self::Spirv(version) => version <= device.spirv,
             Self::Capability(capability) => device.has(capability),
             Self::Extension(ref name) => device.has_extension(name),
             Self::Feature(ref name) => device.has_feature(name),
+            _ if device.universal => true,
+            Self::Spirv(version) => version <= device.spirv,
             Self::Format(format, usage) => match (device.format(format), usage) {
                 (support, FormatUse::Sampled) => support.sampled,
                 (support, FormatUse::Linear) => support.linear,

@@ -2,28 +2,31 @@
 
 mod advice;
 mod cache;
+mod grammar;
 pub(crate) mod icd;
 pub(crate) mod places;
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc, thread};
+use std::{collections::BTreeMap, env, path::PathBuf, thread};
 
 pub use advice::Missing;
 use cache::Probed;
-use dissent_case::report::{TargetBuild, TargetKind};
+use dissent_case::{Api, Device, report::{TargetBuild, TargetKind}};
 pub(crate) use places::spirv_tools;
 
 use crate::{
     Error, Spec, Target, elf,
-    target::{Backend, Launch},
+    target::{self, Backend, Launch},
     tool,
     worker::protocol::Offer,
 };
 
 /// The first with opaque pointers by default, which the JIT writes.
 const OLDEST_LLVM: u32 = 15;
-const LLVM_LEVELS: [u8; 3] = [0, 2, 3];
+const LLVM_LEVELS: [u8; 2] = [0, 2];
 /// The vector widths in bits that lavapipe works at. A subgroup has a lane for each 32.
 const LAVAPIPE_WIDTHS: [u32; 3] = [128, 256, 512];
+/// Set to anything but 0, it puts every Vulkan target under the validation layers.
+const VALIDATION_VARIABLE: &str = "DISSENT_VALIDATION";
 const LAVAPIPE_WIDTH_VARIABLE: &str = "LP_NATIVE_VECTOR_WIDTH";
 
 #[derive(Debug, Default)]
@@ -68,13 +71,18 @@ pub fn discover(configured: &[Spec], wanted: &(dyn Fn(&str) -> bool + Sync)) -> 
     let is_replaced = |name: &str| configured.iter().any(|spec| spec.name == name);
     discovery.targets.retain(|target| wanted(&target.build.name) && !is_replaced(&target.build.name));
     discovery.targets.extend(chosen?);
+    if env::var_os(VALIDATION_VARIABLE).is_some_and(|value| !value.is_empty() && value != "0") {
+        for target in &mut discovery.targets {
+            *target = target.with_validation_layers().unwrap_or_else(|| target.clone());
+        }
+    }
     Ok(discovery)
 }
 
 fn searches(llvm: Vec<(u32, PathBuf)>, wanted: &(dyn Fn(&str) -> bool + Sync)) -> Vec<Search<'static>> {
     let mut all: Vec<Search> = Vec::new();
     for icd in places::vulkan_manifests() {
-        let backend = Backend::Vulkan { icd, device: 0, subgroup_size: None, validation: false };
+        let backend = Backend::Vulkan { icd, device: 0, validation: false };
         all.push(Box::new(move || driver(backend.into())));
     }
     for icd in places::opencl_vendors() {
@@ -126,9 +134,9 @@ fn driver(launch: Launch) -> Vec<Found> {
         if let Backend::Vulkan { device, .. } | Backend::OpenCl { device, .. } = &mut launch.backend {
             *device = position;
         }
-        let variants = variants(&launch, offer).into_iter().map(|(end, variant)| {
+        let variants = variants(&launch, offer).into_iter().map(|(end, variant, size)| {
             let own = variant.surroundings.env != launch.surroundings.env;
-            let target = if own { probed_target(variant) } else { driver_target(variant, &probed) };
+            let target = if own { probed_target(variant, size) } else { driver_target(variant, size, &probed) };
             Ok((end, target?))
         });
         let variants = variants.collect::<Result<_, String>>().map_err(|problem| advice::broken(&launch.backend, &problem))?;
@@ -139,31 +147,30 @@ fn driver(launch: Launch) -> Vec<Found> {
     probed.offers.iter().enumerate().map(group).collect()
 }
 
-/// The settings at which one device is tested, each with the end of its name.
-fn variants(launch: &Launch, offer: &Offer) -> Vec<(String, Launch)> {
+/// The settings at which one device is tested, each with the end of its name and the subgroup size to pin.
+fn variants(launch: &Launch, offer: &Offer) -> Vec<(String, Launch, Option<u32>)> {
     let with = |backend| Launch { backend, ..launch.clone() };
-    let mut all = vec![(String::new(), launch.clone())];
+    let mut all = vec![(String::new(), launch.clone(), None)];
     let usual_size = offer.device.iter().flatten().next().map(|device| device.subgroup_size);
     match launch.backend.clone() {
         Backend::Vulkan { .. } if offer.family == "lavapipe" => {
             for width in LAVAPIPE_WIDTHS.into_iter().filter(|width| Some(width / 32) != usual_size) {
                 let mut variant = launch.clone();
                 variant.surroundings.env.insert(LAVAPIPE_WIDTH_VARIABLE.into(), width.to_string());
-                all.push((format!("-sg{}", width / 32), variant));
+                all.push((format!("-sg{}", width / 32), variant, None));
             }
         }
-        Backend::Vulkan { icd, device, validation, .. } => {
+        Backend::Vulkan { .. } => {
             for &size in offer.subgroup_sizes.iter().filter(|&&size| Some(size) != usual_size) {
-                let backend = Backend::Vulkan { icd: icd.clone(), device, subgroup_size: Some(size), validation };
-                all.push((format!("-sg{size}"), with(backend)));
+                all.push((format!("-sg{size}"), launch.clone(), Some(size)));
             }
         }
         Backend::OpenCl { icd, device, .. } => {
-            all.push(("-noopt".into(), with(Backend::OpenCl { icd, device, options: "-cl-opt-disable".into() })));
+            all.push(("-noopt".into(), with(Backend::OpenCl { icd, device, options: "-cl-opt-disable".into() }), None));
         }
         Backend::Llvm { library, .. } => {
             let at = |opt_level| with(Backend::Llvm { library: library.clone(), opt_level, pass_limit: None });
-            all = LLVM_LEVELS.map(|level| (format!("-O{level}"), at(level))).into();
+            all = LLVM_LEVELS.map(|level| (format!("-O{level}"), at(level), None)).into();
         }
         Backend::Tool { .. } => {}
     }
@@ -184,7 +191,7 @@ fn configured_target(spec: &Spec, launch: Launch) -> Result<Target, String> {
         find_program(wrapper, &launch)?;
     }
     let is_tool = spec.kind == TargetKind::Tool;
-    let mut target = if is_tool { tool_target(launch, &spec.name, None) } else { probed_target(launch) }?;
+    let mut target = if is_tool { tool_target(launch, &spec.name, None) } else { probed_target(launch, spec.subgroup_size) }?;
     target.build.name = spec.name.clone();
     target.build.family = spec.family.clone().unwrap_or(target.build.family);
     target.max_workers = spec.workers.map(usize::from).or(target.max_workers);
@@ -207,33 +214,39 @@ fn tool_target(launch: Launch, family: &str, version: Option<String>) -> Result<
     let version = version.or_else(|| tool::is_spirv_opt(&word).then(|| places::tools_version(&program))?);
     let version = version.unwrap_or_else(|| build.chars().take(8).collect());
     let build = describe(&launch, family, &version, &build, BTreeMap::new());
-    Ok(Target { build, launch, device: None, max_workers: None })
+    let devices = target::devices(move || {
+        let except = if tool::is_spirv_opt(&word) { grammar::unknown_to(&program) } else { Default::default() };
+        [Api::Vulkan, Api::OpenCl].map(|api| Device { except: except.clone(), ..Device::universal(api) }).into()
+    });
+    Ok(Target { build, launch, devices, max_workers: None })
 }
 
-fn probed_target(launch: Launch) -> Result<Target, String> {
+fn probed_target(launch: Launch, subgroup_size: Option<u32>) -> Result<Target, String> {
     let probed = cache::probe(&launch)?;
-    driver_target(launch, &probed)
+    driver_target(launch, subgroup_size, &probed)
 }
 
-fn driver_target(launch: Launch, probed: &Probed) -> Result<Target, String> {
+fn driver_target(launch: Launch, subgroup_size: Option<u32>, probed: &Probed) -> Result<Target, String> {
     let position = launch.backend.device();
     let offer = probed.offers.get(position).ok_or_else(|| match probed.offers.len() {
         0 => "the driver finds no device".to_owned(),
         count => format!("`device` is {position}, but the driver's last is {}", count - 1),
     })?;
-    let (mut device, mut settings) = (offer.device.clone()?, offer.settings.clone());
-    if let (Backend::Vulkan { subgroup_size, .. }, Some(device)) = (&launch.backend, &mut device) {
-        if let Some(size) = subgroup_size.filter(|&size| size != device.subgroup_size) {
-            if !offer.subgroup_sizes.contains(&size) {
-                return Err(format!("`subgroup_size` is {size}, but the device offers {:?}", offer.subgroup_sizes));
-            }
-            device.subgroup_size = size;
+    let mut devices = offer.device.clone()?.map_or_else(|| [Api::Vulkan, Api::OpenCl].map(Device::universal).into(), |own| vec![own]);
+    if let Some(size) = subgroup_size.filter(|&size| size != devices[0].subgroup_size) {
+        if !offer.subgroup_sizes.contains(&size) {
+            let sizes = if offer.subgroup_sizes.is_empty() { &[devices[0].subgroup_size][..] } else { &offer.subgroup_sizes };
+            return Err(format!("`subgroup_size` is {size}, but the device offers {sizes:?}"));
         }
-        settings.insert("subgroup size".into(), device.subgroup_size.to_string());
+        devices.iter_mut().for_each(|device| device.subgroup_size = size);
+    }
+    let mut settings = offer.settings.clone();
+    if devices[0].api == Api::Vulkan {
+        settings.insert("subgroup size".into(), devices[0].subgroup_size.to_string());
     }
     settings.insert("library".into(), probed.library.display().to_string());
     let build = describe(&launch, &offer.family, &offer.version, &probed.build, settings);
-    Ok(Target { build, launch, device: device.map(Arc::new), max_workers: (!offer.is_cpu).then_some(1) })
+    Ok(Target { build, launch, devices: target::devices(move || devices), max_workers: (!offer.is_cpu).then_some(1) })
 }
 
 fn describe(launch: &Launch, family: &str, version: &str, build: &str, mut settings: BTreeMap<String, String>) -> TargetBuild {

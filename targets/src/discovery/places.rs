@@ -65,9 +65,11 @@ fn system_data() -> Vec<PathBuf> {
     search_path("XDG_DATA_DIRS", "/usr/local/share:/usr/share")
 }
 
-/// A driver environment's validation layers, which know newer extensions than a distribution's.
-pub fn layer_folder() -> Option<PathBuf> {
-    in_environments("share/vulkan/explicit_layer.d").find(|folder| folder.join("VkLayer_khronos_validation.json").exists())
+pub const LAYER_MANIFEST: &str = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json";
+
+/// The environment with validation layers, which know newer extensions than a distribution's.
+pub fn layer_prefix() -> Option<PathBuf> {
+    entries(&drivers_folder()).into_iter().find(|prefix| prefix.join(LAYER_MANIFEST).exists())
 }
 
 pub fn opencl_vendors() -> Vec<PathBuf> {

@@ -10,7 +10,7 @@ mod serve;
 
 use std::{
     borrow::Cow,
-    sync::{Arc, atomic::AtomicBool},
+    sync::{Arc, atomic::{AtomicBool, Ordering}},
     time::Duration,
 };
 
@@ -20,7 +20,7 @@ pub(crate) use log::last_lines;
 use process::{Interruption, Process};
 use protocol::{Answer, Probe, Request};
 
-use crate::{Error, Outcome, Target, crash, target::Launch, tool};
+use crate::{Error, Outcome, Target, crash, target::{Launch, Surroundings}, tool};
 
 const KEEPER_FLAG: &str = "--dissent-keeper";
 const WORKER_FLAG: &str = "--dissent-worker";
@@ -32,13 +32,20 @@ const GROWTH_LIMIT_KIB: u64 = 256 << 10;
 /// Drivers also leak what does not show as memory: mappings, descriptors, files.
 const RUNS_LIMIT: u32 = 5_000;
 
+static IS_SERVED: AtomicBool = AtomicBool::new(false);
+
+/// Whether this executable can be started as a worker.
+pub(crate) fn is_served() -> bool {
+    IS_SERVED.load(Ordering::Relaxed)
+}
+
 /// The first call in `main`. It does not return in a process that was started as a worker.
 pub fn serve_if_worker() {
     let mut args = std::env::args_os().skip(1);
     let status = match args.next() {
         Some(flag) if flag == KEEPER_FLAG => keeper::keep(&args.next().unwrap_or_default()),
         Some(flag) if flag == WORKER_FLAG => serve::serve(),
-        _ => return,
+        _ => return IS_SERVED.store(true, Ordering::Relaxed),
     };
     // SAFETY: `_exit` has no preconditions. It skips the drivers' destructors, which crash or hang often enough.
     unsafe { libc::_exit(status) }
@@ -86,19 +93,18 @@ impl Worker {
     }
 
     pub fn run(&mut self, case: &Case, limit: Duration) -> Result<Outcome, Error> {
-        let lack = match self.target.device(case.api) {
-            Some(device) => case.unmet(device),
-            None => Some(format!("a device of kind {}", case.api)),
+        let Some(device) = self.target.device_for(case) else {
+            return Ok(Outcome::Unsupported(format!("needs a device of kind {}", case.api)));
         };
-        if let Some(lack) = lack {
+        if let Some(lack) = case.unmet(&device) {
             return Ok(Outcome::Unsupported(format!("needs {lack}")));
         }
+        let request = Request::Run { case: Cow::Borrowed(case), subgroup_size: device.subgroup_size, limit };
         let mut live = match self.live.take().and_then(Live::if_running) {
             Some(live) => live,
             None => self.start()?,
         };
-        let reply = live.process.ask(&Request::Run { case: Cow::Borrowed(case), limit }, limit, &self.abort);
-        let reply = match reply {
+        let reply = match live.process.ask(&request, limit, &self.abort) {
             Ok(reply) => reply,
             Err(interruption) => return self.interrupted(live.process, interruption),
         };
@@ -109,7 +115,7 @@ impl Worker {
             Answer::ToolFailed(failure) => tool::outcome(&failure, &self.log),
             Answer::Objection(message) => return Err(Error::Layers { name: self.name(), message }),
             Answer::Failed(problem) => return Err(Error::Worker { name: self.name(), problem }),
-            Answer::Ready | Answer::Probed(_) => unreachable!("only a start or a probe is answered so"),
+            Answer::Ready | Answer::Probed(_) | Answer::Text(_) => unreachable!("a run is not answered so"),
         };
         live.runs += 1;
         let growth = reply.peak_kib - *live.first_peak_kib.get_or_insert(reply.peak_kib);
@@ -125,7 +131,7 @@ impl Worker {
 
     fn start(&mut self) -> Result<Live, Error> {
         let launch = &self.target.launch;
-        let (process, reply) = greet(launch, &Request::Open(launch.backend.clone()), &self.abort)
+        let (process, reply) = greet(&launch.surroundings, &Request::Open(launch.backend.clone()), &self.abort)
             .map_err(|problem| problem.map_or(Error::Aborted, |problem| Error::Start { name: self.name(), problem }))?;
         self.cpu_time += reply.inside;
         Ok(Live { process, runs: 0, first_peak_kib: None })
@@ -153,15 +159,42 @@ impl Live {
 
 /// Asks a driver, in a process of its own, what it offers.
 pub(crate) fn probe(launch: &Launch) -> Result<Probe, String> {
-    let (_, reply) = greet(launch, &Request::Probe(launch.backend.clone()), &AtomicBool::new(false))
+    let (_, reply) = greet(&launch.surroundings, &Request::Probe(launch.backend.clone()), &AtomicBool::new(false))
         .map_err(Option::unwrap_or_default)?;
     let Answer::Probed(probe) = reply.answer else { unreachable!("a probe is answered or fails") };
     Ok(probe)
 }
 
+/// The first of LLVM's passes that the target's limit keeps from running.
+pub(crate) fn first_skipped_pass(target: &Target, case: &Case) -> Option<String> {
+    let mut helper = Helper::start(&target.launch.surroundings, &Request::Open(target.launch.backend.clone())).ok()?;
+    let subgroup_size = target.device_for(case)?.subgroup_size;
+    helper.ask(&Request::NamePass { case: Cow::Borrowed(case), subgroup_size }).ok()?
+}
+
+/// A worker that answers questions with text.
+pub(crate) struct Helper(Process);
+
+impl Helper {
+    pub fn start(surroundings: &Surroundings, load: &Request) -> Result<Self, String> {
+        let greeted = greet(surroundings, load, &AtomicBool::new(false));
+        greeted.map(|(process, _)| Self(process)).map_err(Option::unwrap_or_default)
+    }
+
+    /// After a failure the helper is of no more use.
+    pub fn ask(&mut self, request: &Request) -> Result<Option<String>, String> {
+        match self.0.ask(request, START_LIMIT, &AtomicBool::new(false)).map(|reply| reply.answer) {
+            Ok(Answer::Text(text)) => Ok(text),
+            Ok(Answer::Failed(problem)) => Err(problem),
+            Err(Interruption::Died) => Err("it crashed".into()),
+            _ => Err("it did not answer".into()),
+        }
+    }
+}
+
 /// Starts a process and makes its first request. Fails with the problem, or with none when aborted.
-fn greet(launch: &Launch, request: &Request, abort: &AtomicBool) -> Result<(Process, protocol::Reply), Option<String>> {
-    let mut process = Process::spawn(&launch.surroundings).map_err(|error| format!("cannot start a worker: {error}"))?;
+fn greet(surroundings: &Surroundings, request: &Request, abort: &AtomicBool) -> Result<(Process, protocol::Reply), Option<String>> {
+    let mut process = Process::spawn(surroundings).map_err(|error| format!("cannot start a worker: {error}"))?;
     let with_log = |problem: String, log: &str| match log::last_lines(log, 6) {
         "" => Some(problem),
         lines => Some(format!("{problem}; it printed:\n{lines}")),

@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::BTreeMap, io, path::PathBuf, time::Duration}
 use dissent_case::{Case, Device};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Outcome, target::Backend, tool};
+use crate::{Outcome, target::Backend, tool, validator::Rules};
 
 pub const HEADER_BYTES: usize = size_of::<u64>();
 
@@ -13,7 +13,11 @@ pub const HEADER_BYTES: usize = size_of::<u64>();
 pub enum Request<'a> {
     Probe(Backend),
     Open(Backend),
-    Run { case: Cow<'a, Case>, limit: Duration },
+    Run { case: Cow<'a, Case>, subgroup_size: u32, limit: Duration },
+    /// Asks the JIT which pass its limit keeps from running.
+    NamePass { case: Cow<'a, Case>, subgroup_size: u32 },
+    LoadValidator(PathBuf),
+    Validate { rules: Rules, module: Cow<'a, [u8]> },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,6 +38,8 @@ pub enum Answer {
     ToolFailed(tool::Failure),
     /// A message of the validation layers.
     Objection(String),
+    /// A pass's name, or what is wrong with a module.
+    Text(Option<String>),
     /// Our failure, or the machine's.
     Failed(String),
 }

@@ -8,14 +8,18 @@ use std::{
     time::Duration,
 };
 
-use dissent_case::Case;
 use rustix::process::Signal;
 
-use super::protocol::{self, Answer, Offer, Probe, Reply, Request};
-use crate::{crash, target::Backend, tool};
+use super::protocol::{self, Answer, Probe, Reply, Request};
+use crate::{crash, driver, llvm, opencl, target::Backend, tool, validator::SpirvTools, vulkan};
 
-/// A loaded target. It fails only where we or the machine do.
-type Runner = Box<dyn FnMut(&Case, Duration) -> Result<Answer, String>>;
+enum Loaded {
+    Vulkan(Box<vulkan::Gpu>),
+    OpenCl(opencl::Runtime),
+    Llvm(llvm::Compiler),
+    Tool(Vec<String>),
+    Validator(SpirvTools),
+}
 
 pub fn serve() -> i32 {
     let _ = rustix::thread::set_name(c"dissent-worker");
@@ -32,7 +36,7 @@ fn answer_requests() -> io::Result<()> {
     let mut socket = File::from(io::stdin().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     // Never dropped: a driver's shutdown is not under test.
-    let runner = Box::leak(Box::new(None));
+    let loaded = Box::leak(Box::new(None));
     loop {
         let mut message = vec![0; protocol::HEADER_BYTES];
         socket.read_exact(&mut message)?;
@@ -42,7 +46,7 @@ fn answer_requests() -> io::Result<()> {
 
         let (before, _) = usage();
         let answer = match request {
-            Ok(request) => catch_unwind(AssertUnwindSafe(|| answer(request, runner))).unwrap_or_else(|panic| {
+            Ok(request) => catch_unwind(AssertUnwindSafe(|| answer(request, loaded))).unwrap_or_else(|panic| {
                 let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
                 Err(format!("a bug in dissent: {}", text.unwrap_or("a panic")))
             }),
@@ -54,32 +58,48 @@ fn answer_requests() -> io::Result<()> {
     }
 }
 
-fn answer(request: Request, runner: &mut Option<Runner>) -> Result<Answer, String> {
-    match request {
-        Request::Probe(backend) => {
-            let offers = offers(&backend)?;
-            let mut libraries: Vec<_> = crash::mappings("self").into_iter().map(|mapping| mapping.path).collect();
-            libraries.dedup();
-            Ok(Answer::Probed(Probe { offers, libraries }))
+/// It fails only where we or the machine do.
+fn answer(request: Request, loaded: &mut Option<Loaded>) -> Result<Answer, String> {
+    let opened = match (request, &*loaded) {
+        (Request::Probe(backend), _) => return probe(&backend).map(Answer::Probed),
+        (Request::Open(backend), _) => open(backend)?,
+        (Request::LoadValidator(library), _) => Loaded::Validator(SpirvTools::load(&library)?),
+        (Request::Run { case, subgroup_size, .. }, Some(Loaded::Vulkan(gpu))) => return gpu.run(&case, subgroup_size),
+        (Request::Run { case, .. }, Some(Loaded::OpenCl(runtime))) => return driver::answer(runtime.run(&case)),
+        (Request::Run { case, subgroup_size, .. }, Some(Loaded::Llvm(compiler))) => {
+            return driver::answer(compiler.run(&case, subgroup_size));
         }
-        Request::Open(backend) => {
-            *runner = Some(open(backend)?);
-            Ok(Answer::Ready)
+        (Request::Run { case, limit, .. }, Some(Loaded::Tool(command))) => return tool::run(command, &case, limit),
+        (Request::NamePass { case, subgroup_size }, Some(Loaded::Llvm(compiler))) => {
+            return compiler.first_skipped_pass(&case, subgroup_size).map(Answer::Text);
         }
-        Request::Run { case, limit } => runner.as_mut().ok_or("no target is loaded")?(&case, limit),
-    }
+        (Request::Validate { rules, module }, Some(Loaded::Validator(tools))) => {
+            return tools.validate(&rules, &module).map(Answer::Text);
+        }
+        _ => return Err("the request does not suit what is loaded".into()),
+    };
+    *loaded = Some(opened);
+    Ok(Answer::Ready)
 }
 
-fn offers(backend: &Backend) -> Result<Vec<Offer>, String> {
-    match backend {
-        _ => Ok(Vec::new()),
-    }
+fn probe(backend: &Backend) -> Result<Probe, String> {
+    let offers = match backend {
+        Backend::Vulkan { icd, .. } => vulkan::offers(icd)?,
+        Backend::OpenCl { icd, .. } => opencl::offers(icd)?,
+        Backend::Llvm { library, .. } => llvm::offers(library)?,
+        Backend::Tool { .. } => Vec::new(),
+    };
+    let mut libraries: Vec<_> = crash::mappings("self").into_iter().map(|mapping| mapping.path).collect();
+    libraries.dedup();
+    Ok(Probe { offers, libraries })
 }
 
-fn open(backend: Backend) -> Result<Runner, String> {
+fn open(backend: Backend) -> Result<Loaded, String> {
     Ok(match backend {
-        Backend::Tool { command } => Box::new(move |case, limit| tool::run(&command, case, limit)),
-        _ => return Err("not built yet".into()),
+        Backend::Vulkan { icd, device, validation } => Loaded::Vulkan(vulkan::Gpu::open(&icd, device, validation)?.into()),
+        Backend::OpenCl { icd, device, options } => Loaded::OpenCl(opencl::Runtime::open(&icd, device, options)?),
+        Backend::Llvm { library, opt_level, pass_limit } => Loaded::Llvm(llvm::Compiler::open(&library, opt_level, pass_limit)?),
+        Backend::Tool { command } => Loaded::Tool(command),
     })
 }
 
