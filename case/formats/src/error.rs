@@ -37,4 +37,22 @@ impl Error {
     pub fn is_unsupported(&self) -> bool {
         matches!(self, Self::Unsupported(_) | Self::Unwritable(_))
     }
+
+    pub(crate) fn at(line: usize, message: impl Into<String>) -> Self {
+        Self::Text(TextError::new(line, message))
+    }
+
+    pub(crate) fn unsupported_at(line: usize, what: impl std::fmt::Display) -> Self {
+        Self::Unsupported(TextError::new(line, format!("{what} is not supported")))
+    }
+
+    /// The same error in a text that has that many more lines above it.
+    pub(crate) fn below(mut self, lines: usize) -> Self {
+        if let Self::Text(error) | Self::Unsupported(error) = &mut self {
+            error.line += lines;
+        }
+        self
+    }
 }
+
+pub(crate) type Result<T = ()> = std::result::Result<T, Error>;

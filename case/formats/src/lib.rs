@@ -1,11 +1,18 @@
 //! Reads the files that people bring, and writes the repros that driver teams accept.
 
+mod amber;
 mod error;
+mod glsl;
+mod listing;
+mod paste;
+mod spt;
+mod stream;
 
 use std::{io::Read, path::Path};
 
-use dissent_case::{Case, Module, limits, text::CASE_MAGIC};
+use dissent_case::{Case, Module, assemble, limits, spirv::MAGIC_NUMBER};
 pub use error::Error;
+use paste::Paste;
 
 /// What a file holds.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,19 +23,60 @@ pub enum Input {
     Module(Module),
 }
 
+/// The text formats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    Assembly,
+    Listing,
+    Spt,
+    Amber,
+    Case,
+    Glsl,
+}
+
+impl Syntax {
+    /// Reads clean text that is known to be of this syntax.
+    pub fn read(self, text: &str) -> Result<Input, Error> {
+        match self {
+            Self::Assembly => bare(assemble(text)?),
+            Self::Listing => bare(listing::read(text)?),
+            Self::Spt => bare(spt::read(text)?),
+            Self::Glsl => bare(glsl::read(text)?),
+            Self::Amber => amber::read(text).map(Input::Case),
+            Self::Case => Ok(Input::Case(text.parse()?)),
+        }
+    }
+}
+
+fn bare(module: Module) -> Result<Input, Error> {
+    module.check().map_err(Error::Limit)?;
+    Ok(Input::Module(module))
+}
+
 /// Reads a file of any format, which its content alone decides.
 pub fn read(bytes: &[u8]) -> Result<Input, Error> {
-    if bytes.starts_with(&[3, 2, 0x23, 7]) || bytes.starts_with(&[7, 0x23, 2, 3]) {
-        return Ok(Input::Module(Module::from_bytes(bytes)?));
+    if bytes.len() > limits::FILE_BYTES {
+        return Err(Error::TooLarge);
     }
-    let text = String::from_utf8_lossy(bytes);
-    if text.contains(CASE_MAGIC) { Ok(Input::Case(text.parse()?)) } else { Ok(Input::Module(dissent_case::assemble(&text)?)) }
+    if bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) || bytes.starts_with(&MAGIC_NUMBER.to_be_bytes()) {
+        return bare(Module::from_bytes(bytes)?);
+    }
+    // A byte order mark overrides the encoding: PowerShell saves the output of `spirv-dis` as UTF-16.
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let paste = Paste::new(&text)?;
+    paste.syntax.read(&paste.text).map_err(|error| error.below(paste.lines_above))
 }
 
 /// Like [`read`]. An error does not name the file.
 pub fn read_file(path: &Path) -> Result<Input, Error> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    let file = std::fs::File::open(path)?;
+    let size = file.metadata()?.len();
+    if size > limits::FILE_BYTES as u64 {
+        return Err(Error::TooLarge);
+    }
+    // A pipe has no size.
+    let mut bytes = Vec::with_capacity(size as usize + 1);
+    file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     read(&bytes)
 }
 

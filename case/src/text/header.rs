@@ -53,7 +53,7 @@ pub(super) fn write(module: &Module) -> String {
 
 /// The version of a module that states none. No one version would do: from 1.4 an entry point must list every
 /// variable that it uses, and before that it must list only inputs and outputs.
-pub(super) fn infer_version(module: &Module) -> Version {
+pub fn infer_version(module: &Module) -> Version {
     let listed: rustc_hash::FxHashSet<u32> = module.entries().flat_map(|entry| entry.interface).copied().collect();
     let stage = [StorageClass::Input as u32, StorageClass::Output as u32];
     let lists_all = module.globals.iter().any(|inst| listed.contains(&inst.id.0) && !stage.contains(&inst.word(0)));

@@ -14,6 +14,7 @@ mod operands;
 pub use assemble::{assemble, assemble_as};
 pub use case_file::CASE_MAGIC;
 pub use disassemble::{Disassembler, disassemble, disassemble_numbered};
+pub use header::infer_version;
 pub use ids::line_of;
 pub use lexer::{Token, TokenKind, tokens};
 pub use operands::Operands;
