@@ -87,6 +87,18 @@ impl Allow {
         }
     }
 
+    /// One of the values that are allowed.
+    pub fn sample(self, scalar: Scalar) -> u64 {
+        match self {
+            Self::Exact(bits) => bits,
+            Self::Range { low, high, .. } if low > high => scalar.nearest(f64::NAN),
+            Self::Range { low, high, .. } if low.is_finite() && high.is_finite() => scalar.nearest(low.midpoint(high)),
+            Self::Range { low, high, .. } => scalar.nearest(1f64.clamp(low, high)),
+            Self::Between { low, .. } => low as u64 & scalar.mask(),
+            Self::Unsettled | Self::Poison => 0,
+        }
+    }
+
     pub fn show(self, scalar: Scalar) -> String {
         let float = |number| scalar.show(scalar.nearest(number));
         match self {
