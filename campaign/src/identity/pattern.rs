@@ -1,0 +1,307 @@
+//! The pattern that survives reduction: what a small case holds besides the plumbing that feeds and shows it.
+
+use std::{collections::BTreeSet, fmt};
+
+use dissent_case::{
+    Atom, Case, Id, Index, Inst, Module, Op, Opcode, Scalar, Type,
+    spirv::{FunctionControl, GroupOperation, LoopControl, StorageClass},
+};
+use rustc_hash::FxHashSet;
+
+#[derive(Clone, Debug, Default)]
+pub struct Pattern {
+    /// Loops, switches, calls and their hints.
+    control: BTreeSet<&'static str>,
+    /// Instructions that reach beyond the invocation's own values: group operations, images, atomics.
+    special: BTreeSet<String>,
+    memory: BTreeSet<String>,
+    /// Plain computation, the last first.
+    data: Vec<String>,
+    /// The types that could not be replaced by 32-bit ones.
+    types: BTreeSet<&'static str>,
+    /// The value that is wrong.
+    pub culprit: Option<Id>,
+    pub trigger: Trigger,
+}
+
+/// What a module must hold to run into a bug.
+#[derive(Clone, Debug, Default)]
+pub struct Trigger {
+    /// The instruction to take out of a case that should not run into it.
+    key: Option<Part>,
+    /// What feeds the key directly.
+    operands: Vec<Opcode>,
+    /// What else must be somewhere.
+    company: BTreeSet<Opcode>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Part {
+    opcode: Opcode,
+    /// `None` where the type does not seem to matter.
+    class: Option<&'static str>,
+    variant: u32,
+    has_constant: bool,
+}
+
+impl Pattern {
+    /// `stored` is the value whose store is wrong, if that is known.
+    pub fn of(case: &Case, stored: Option<Id>) -> Self {
+        let Some(module) = case.modules.first() else { return Self::default() };
+        let index = Index::new(module);
+        let insts = essence(&index);
+        let mut pattern = Self::default();
+        for inst in insts.iter().rev() {
+            pattern.add(&index, inst);
+        }
+        let is_data = |inst: &&&Inst| role(&index, inst) == Role::Data;
+        let stored = stored.filter(|id| id.is_some()).map(|id| dissent_reducer::stored_value(&index, id));
+        let computed = insts.iter().rev().find(|inst| stored.is_none_or(|id| inst.id == id) && inst.id.is_some());
+        pattern.culprit = computed.map(|inst| inst.id).or(stored);
+        let special = insts.iter().rev().find(|inst| role(&index, inst) == Role::Special);
+        let key = match pattern.control.is_empty() {
+            true => special.or_else(|| insts.iter().rev().find(is_data)),
+            false => special.or_else(|| insts.iter().filter(|inst| rarity(inst) > 0).max_by_key(|inst| rarity(inst))),
+        };
+        let counts = |inst: &Inst| match role(&index, inst) {
+            Role::Data => pattern.control.is_empty(),
+            role => role == Role::Special || rarity(inst) > 1,
+        };
+        let parts = || insts.iter().filter(|inst| counts(inst));
+        let feeds = |inst: &Inst| key.is_some_and(|key| index.decoder.ids(key).any(|id| id == inst.id));
+        pattern.trigger = Trigger {
+            key: key.map(|key| Part::of(&index, key)),
+            operands: parts().filter(|inst| feeds(inst)).map(|inst| Opcode::of(inst, &index)).collect(),
+            company: parts().map(|inst| Opcode::of(inst, &index)).collect(),
+        };
+        pattern
+    }
+
+    fn add(&mut self, index: &Index, inst: &Inst) {
+        let atom = Atom::of(inst, index);
+        match role(index, inst) {
+            Role::Control => self.control.extend(control_features(index.module, inst)),
+            Role::Memory => self.memory.extend(memory_features(index, inst)),
+            Role::Special => _ = self.special.insert(special_name(index, inst, atom)),
+            Role::Data if !self.data.contains(&atom.opcode.to_string()) => self.data.push(atom.opcode.to_string()),
+            Role::Data => {}
+        }
+        if matches!(role(index, inst), Role::Data | Role::Special) {
+            self.types.extend(classes(index, inst));
+        }
+    }
+
+    /// Whether control flow is part of it. The computation that is left then only makes the error show.
+    pub fn has_control(&self) -> bool {
+        !self.control.is_empty()
+    }
+
+    fn words(&self) -> Vec<String> {
+        let mut control = self.control.clone();
+        if control.len() > 1 {
+            control.remove("branch");
+        }
+        let is_local =
+            |feature: &&String| ["Function", "Private", "array", "struct"].iter().any(|word| feature.contains(word));
+        let memory = self.memory.iter().filter(|feature| !self.has_control() || !is_local(feature));
+        let data = self.data.iter().filter(|_| !self.has_control());
+        let named = self.special.iter().chain(data).chain(memory).cloned();
+        named.chain(control.into_iter().map(str::to_owned)).collect()
+    }
+
+    pub fn describe(&self) -> String {
+        let words = self.words();
+        if words.is_empty() { "a store".to_owned() } else { words[..words.len().min(5)].join(", ") }
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let types = self.types.iter().filter(|_| !self.has_control()).map(|&class| class.to_owned());
+        let words: BTreeSet<String> = self.words().into_iter().chain(types).collect();
+        f.write_str(&words.into_iter().collect::<Vec<_>>().join(", "))
+    }
+}
+
+impl Trigger {
+    /// The instructions of a module that may run into the bug. `opcodes` are all that the module holds.
+    pub fn sites<'m>(&self, index: &Index<'m>, opcodes: &FxHashSet<Opcode>) -> Vec<&'m Inst> {
+        let Some(key) = self.key.filter(|_| self.company.iter().all(|opcode| opcodes.contains(opcode))) else {
+            return Vec::new();
+        };
+        let is_fed_by = |inst: &Inst, opcode: Opcode| {
+            index.decoder.ids(inst).filter_map(|id| index.def(id)).any(|operand| Opcode::of(operand, index) == opcode)
+        };
+        let fits = |inst: &&Inst| key.fits(index, inst) && self.operands.iter().all(|&opcode| is_fed_by(inst, opcode));
+        index.module.insts().filter(fits).collect()
+    }
+
+    /// Whether nearly any case with control flow holds it, so that holding it says little.
+    pub fn is_vague(&self) -> bool {
+        let is_structure =
+            |opcode| matches!(opcode, Opcode::Core(Op::LoopMerge | Op::SelectionMerge | Op::Switch | Op::FunctionCall));
+        self.key.is_none_or(|key| is_structure(key.opcode) && key.variant == 0)
+    }
+}
+
+impl Part {
+    fn of(index: &Index, inst: &Inst) -> Self {
+        let Atom { opcode, variant, .. } = Atom::of(inst, index);
+        Self { opcode, class: classes(index, inst).next(), variant, has_constant: has_constant(index, inst) }
+    }
+
+    fn fits(self, index: &Index, inst: &Inst) -> bool {
+        Opcode::of(inst, index) == self.opcode
+            && self.class.is_none_or(|class| classes(index, inst).any(|other| other == class))
+            && (self.variant == 0 || Atom::of(inst, index).variant & self.variant == self.variant)
+            && (!self.has_constant || has_constant(index, inst))
+    }
+}
+
+fn has_constant(index: &Index, inst: &Inst) -> bool {
+    inst.id.is_some() && index.decoder.ids(inst).filter_map(|id| index.def(id)).any(|operand| operand.op.is_constant())
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Control,
+    Memory,
+    Special,
+    Data,
+}
+
+fn role(index: &Index, inst: &Inst) -> Role {
+    const SPECIAL: [&str; 8] = ["Group", "Subgroup", "Image", "Atomic", "Barrier", "DPd", "Fwidth", "CopyMemory"];
+    match inst.op {
+        Op::Kill | Op::TerminateInvocation | Op::DemoteToHelperInvocation => Role::Special,
+        Op::Function | Op::FunctionCall | Op::LoopMerge | Op::SelectionMerge | Op::Phi => Role::Control,
+        op if op.is_terminator() => Role::Control,
+        Op::Load | Op::Store | Op::Variable | Op::SampledImage | Op::Image => Role::Memory,
+        op if op.name().ends_with("AccessChain") => Role::Memory,
+        op if SPECIAL.iter().any(|word| op.name().contains(word)) => Role::Special,
+        _ if index.pointer(inst.id).is_some() => Role::Memory,
+        _ => Role::Data,
+    }
+}
+
+/// Which control instruction best stands for a shape.
+fn rarity(inst: &Inst) -> u32 {
+    match inst.op {
+        Op::LoopMerge if inst.word(2) != 0 => 6,
+        Op::Function if inst.word(0) != 0 => 5,
+        Op::Switch => 4,
+        Op::FunctionCall => 3,
+        Op::LoopMerge => 2,
+        Op::SelectionMerge => 1,
+        _ => 0,
+    }
+}
+
+fn control_features(module: &Module, inst: &Inst) -> Vec<&'static str> {
+    let when = |holds: bool, feature| holds.then_some(feature);
+    let features = match inst.op {
+        Op::LoopMerge => [Some("loop"), when(inst.word(2) & LoopControl::UNROLL.bits() != 0, "Unroll")],
+        Op::Function => [when(inst.word(0) & FunctionControl::DONT_INLINE.bits() != 0, "DontInline"), None],
+        Op::Switch => [Some("switch"), None],
+        Op::BranchConditional => [Some("branch"), when(has_bare_cycle(module), "loop")],
+        Op::FunctionCall => [Some("call"), None],
+        Op::Phi => [when(inst.args.len() == 2, "one-input phi"), None],
+        _ => [None, None],
+    };
+    features.into_iter().flatten().collect()
+}
+
+/// A kernel's loops need no merge instruction.
+fn has_bare_cycle(module: &Module) -> bool {
+    let decoder = dissent_case::Decoder::new(module);
+    module.functions.iter().any(|function| {
+        let graph = dissent_case::Cfg::new(function, &decoder);
+        let position = |label| function.blocks.iter().position(|block| block.label == label);
+        let mut blocks = function.blocks.iter().enumerate();
+        blocks.any(|(at, block)| {
+            decoder.successors(block).into_iter().filter_map(position).any(|to| graph.dominates(to, at))
+        })
+    })
+}
+
+fn memory_features(index: &Index, inst: &Inst) -> Vec<String> {
+    let Some((class, pointee)) = index.pointer(inst.arg(0)) else { return Vec::new() };
+    let place = (!is_port(class) && !matches!(class, StorageClass::Input | StorageClass::UniformConstant))
+        .then(|| format!("{class:?} memory"));
+    let whole = match index.ty(pointee) {
+        Type::Matrix { .. } => Some("matrix"),
+        Type::Array { .. } if matches!(inst.op, Op::Load | Op::Store) => Some("whole array"),
+        Type::Struct { .. } if matches!(inst.op, Op::Load | Op::Store) => Some("whole struct"),
+        _ => None,
+    };
+    place.into_iter().chain(whole.map(str::to_owned)).collect()
+}
+
+fn special_name(index: &Index, inst: &Inst, atom: Atom) -> String {
+    let mut name = atom.opcode.to_string();
+    index.decoder.operands(inst, |kind, _| match kind {
+        dissent_case::grammar::OperandKind::GroupOperation => {
+            name.extend(GroupOperation::from_u32(atom.variant).map(|operation| format!(" {operation:?}")));
+        }
+        dissent_case::grammar::OperandKind::ImageOperands => {
+            const OPERANDS: [(u32, &str); 4] =
+                [(0x4, " Grad"), (0x8, " ConstOffset"), (0x10, " Offset"), (0x20, " ConstOffsets")];
+            name.extend(OPERANDS.iter().filter(|(bit, _)| atom.variant & bit != 0).map(|(_, operand)| *operand));
+        }
+        _ => {}
+    });
+    name
+}
+
+/// The kinds of type in an instruction's result and operands, but for the 32-bit ones. Signedness is the opcode's.
+fn classes<'a>(index: &'a Index, inst: &'a Inst) -> impl Iterator<Item = &'static str> + 'a {
+    let types = [inst.ty].into_iter().chain(index.decoder.ids(inst).take(2).map(|id| index.type_of(id)));
+    // A kernel's coordinates and indices are 64 bits wide whatever the bug.
+    let types = types.take(if role(index, inst) == Role::Special { 1 } else { 3 });
+    types.filter_map(|ty| index.scalar(ty)).filter_map(|scalar| match scalar {
+        Scalar::U8 | Scalar::I8 | Scalar::U16 | Scalar::I16 => Some("narrow integer"),
+        Scalar::U64 | Scalar::I64 => Some("64-bit integer"),
+        Scalar::F16 => Some("f16"),
+        Scalar::F64 => Some("f64"),
+        _ => None,
+    })
+}
+
+fn is_port(class: StorageClass) -> bool {
+    matches!(class, StorageClass::StorageBuffer | StorageClass::CrossWorkgroup | StorageClass::Output)
+}
+
+/// The instructions of a module, in order, but for those that only work out where an input or output lies, or which
+/// invocation this is.
+fn essence<'m>(index: &Index<'m>) -> Vec<&'m Inst> {
+    let module = index.module;
+    let is_address = |inst: &Inst| {
+        inst.op.name().ends_with("AccessChain") && index.pointer(inst.id).is_some_and(|(class, _)| is_port(class))
+    };
+    let mut plumbing = FxHashSet::default();
+    let mut wanted = FxHashSet::default();
+    let insts: Vec<&Inst> = module.functions.iter().flat_map(|function| function.insts()).collect();
+    wanted.extend(insts.iter().filter(|inst| inst.op == Op::Phi).flat_map(|inst| index.decoder.ids(inst)));
+    let mut kept = Vec::new();
+    for &inst in insts.iter().rev() {
+        let only_addresses =
+            plumbing.contains(&inst.id) && !wanted.contains(&inst.id) && role(index, inst) == Role::Data;
+        if is_address(inst) || only_addresses {
+            plumbing.extend(index.decoder.ids(inst));
+            continue;
+        }
+        wanted.extend(index.decoder.ids(inst));
+        let reads_built_in = || {
+            let source = index.def(inst.arg(0)).filter(|source| source.op == Op::Load);
+            source.is_some_and(|load| matches!(index.pointer(load.arg(0)), Some((StorageClass::Input, _))))
+        };
+        let is_glue = matches!(inst.op, Op::FunctionParameter | Op::Undef | Op::Line | Op::NoLine)
+            || (inst.op == Op::CompositeExtract && reads_built_in())
+            || dissent_reducer::is_bool_plumbing(index, inst);
+        if !is_glue {
+            kept.push(inst);
+        }
+    }
+    kept.reverse();
+    kept
+}
