@@ -7,7 +7,7 @@ use std::{
 };
 
 use dissent_case::{Allowed, Case, Device, Difference, LaneMap, Module, Outputs, Step, Verdict};
-use dissent_interpreter::{self as interpreter, Options, Standing, Stop};
+use dissent_interpreter::{self as interpreter, Options, Stop};
 use dissent_targets::{Crash, Error, Invalid, Outcome, Validator, Worker};
 
 use crate::{Mismatch, Subject, refines};
@@ -329,7 +329,7 @@ impl Judge {
 fn held_to_expectations(case: &Case, allowed: Allowed) -> Judgement {
     let judgement = match case.expectations.is_empty() {
         true => Judgement::agreeing(allowed.checked()),
-        false => todo!("{:?}", None::<Standing>),
+        false => todo!(),
     };
     Judgement { allowed, ..judgement }
 }
