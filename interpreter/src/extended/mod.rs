@@ -1,0 +1,33 @@
+//! The extended instruction sets GLSL.std.450 and OpenCL.std.
+
+mod common;
+mod elementary;
+mod geometry;
+mod glsl;
+mod inherited;
+mod integer;
+mod opencl;
+mod pack;
+mod parts;
+mod select;
+mod transfer;
+mod ulp;
+
+use dissent_case::{Inst, Opcode};
+
+use crate::{Result, decode::Decoder, machine::Action};
+
+/// The position of an extended instruction's first operand, after its set and its number.
+const FIRST: usize = 2;
+
+pub fn decode(d: &mut Decoder, inst: &Inst) -> Result<Option<Action>> {
+    let opcode = Opcode::of(inst, d.index);
+    if let Some(function) = integer::Function::of(opcode) {
+        return function.decode(d, inst);
+    }
+    match opcode {
+        Opcode::Glsl(op) => glsl::decode(d, inst, op),
+        Opcode::OpenCl(op) => opencl::decode(d, inst, op),
+        Opcode::Core(_) => Ok(None),
+    }
+}
