@@ -327,9 +327,22 @@ impl Judge {
 }
 
 fn held_to_expectations(case: &Case, allowed: Allowed) -> Judgement {
-    let judgement = match case.expectations.is_empty() {
-        true => Judgement::agreeing(allowed.checked()),
-        false => todo!(),
+    let standing = interpreter::check_expectations(case, &allowed);
+    let judgement = match (standing.failures.first(), standing.unchecked) {
+        _ if case.expectations.is_empty() => Judgement::agreeing(allowed.checked()),
+        (None, 0) => Judgement::agreeing(standing.checked),
+        (None, open) => Judgement::new(Verdict::Undefined, format!("the specification leaves {open} expected values open")),
+        (Some(first), _) => {
+            let (cell, name) = (first.expected, &case[first.resource].name);
+            let detail = format!(
+                "{} of the file's own expectations fail; at byte {} of {name} it names {}, and the reference allows {}",
+                standing.failures.len(),
+                cell.offset,
+                cell.allow.show(cell.scalar),
+                first.allowed.show(cell.scalar),
+            );
+            Judgement { checked: standing.checked, ..Judgement::new(Verdict::WrongResult, detail) }
+        }
     };
     Judgement { allowed, ..judgement }
 }

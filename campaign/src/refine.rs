@@ -1,6 +1,6 @@
 //! Whether what a tool made of a case still does only what the original allows.
 
-use dissent_case::{Allow, Allowed, Case, Cell, Device, Difference, ResourceId, Scalar, initial_cells};
+use dissent_case::{Allow, Allowed, Case, Cell, Device, Difference, ResourceId, initial_cells};
 use dissent_interpreter::{self as interpreter, Options, Stop};
 
 /// Enough for nearly every case, and quickly spent by one that never ends.
@@ -56,17 +56,17 @@ pub fn refines((case, allowed): (&Case, &Allowed), changed: &Case, device: &Devi
 
 fn compare(case: &Case, before: &Allowed, after: &Allowed) -> Result<usize, Mismatch> {
     let (mut compared, mut wrong, mut poisoned) = (0, Vec::new(), Vec::new());
-    for (position, (before, after)) in before.resources.iter().zip(&after.resources).enumerate() {
+    for (position, (old, new)) in before.resources.iter().zip(&after.resources).enumerate() {
         let resource = ResourceId(position);
-        let written = before.iter().filter(|cell| cell.allow.is_checked()).map(|&cell| (cell, 1));
-        let new = after.iter().filter(|cell| touching(before, cell).is_empty());
-        let untouched = new.flat_map(|cell| initial_cells(case, resource, cell.bytes())).map(|cell| (cell, 0));
+        let written = old.iter().filter(|cell| cell.allow.is_checked()).map(|&cell| (cell, 1));
+        let stray = new.iter().filter(|cell| !touches(old, cell));
+        let untouched = stray.flat_map(|cell| initial_cells(case, resource, cell.bytes())).map(|cell| (cell, 0));
         for (cell, weight) in written.chain(untouched) {
-            match value_of(&cell, touching(after, &cell), &case[resource].bytes) {
-                (Allow::Unsettled, _) => {}
+            match interpreter::meet(case, after, resource, &cell) {
                 (Allow::Poison, _) => poisoned.push(Difference { resource, cell, actual: outside(&cell) }),
-                (allow, scalar) if overlap(&cell, allow, scalar) => compared += weight,
-                (allow, scalar) => wrong.push(Difference { resource, cell, actual: allow.sample(scalar) }),
+                (_, None) => {}
+                (_, Some(true)) => compared += weight,
+                (allow, Some(false)) => wrong.push(Difference { resource, cell, actual: allow.sample(cell.scalar) }),
             }
         }
     }
@@ -77,42 +77,9 @@ fn compare(case: &Case, before: &Allowed, after: &Allowed) -> Result<usize, Mism
     }
 }
 
-/// The cells that share a byte with `cell`.
-fn touching<'c>(cells: &'c [Cell], cell: &Cell) -> &'c [Cell] {
-    let start = cells.partition_point(|other| other.bytes().end <= cell.bytes().start);
-    let count = cells[start..].iter().take_while(|other| other.bytes().start < cell.bytes().end).count();
-    &cells[start..start + count]
-}
-
-/// What the bytes of `cell` hold once `writes`, which may be of other widths, are made.
-fn value_of(cell: &Cell, writes: &[Cell], initial: &[u8]) -> (Allow, Scalar) {
-    if let [write] = writes
-        && write.bytes() == cell.bytes()
-    {
-        return (write.allow, write.scalar);
-    }
-    if writes.iter().any(|write| write.allow == Allow::Poison) {
-        return (Allow::Poison, cell.scalar);
-    }
-    let byte = |at: usize| match writes.iter().find(|write| write.bytes().contains(&at)) {
-        Some(&Cell { allow: Allow::Exact(bits), offset, .. }) => Some(bits.to_le_bytes()[at - offset as usize]),
-        Some(_) => None,
-        None => Some(initial[at]),
-    };
-    let bytes: Option<Vec<u8>> = cell.bytes().map(byte).collect();
-    (bytes.map_or(Allow::Unsettled, |bytes| Allow::Exact(cell.scalar.read(&bytes))), cell.scalar)
-}
-
-fn overlap(cell: &Cell, allow: Allow, scalar: Scalar) -> bool {
-    match (cell.allow, allow) {
-        (_, Allow::Exact(bits)) => cell.allow.admits(cell.scalar, bits),
-        (Allow::Exact(bits), _) => allow.admits(scalar, bits),
-        (Allow::Range { low, high, nan }, Allow::Range { low: from, high: to, nan: also_nan }) => {
-            low.max(from) <= high.min(to) || (nan && also_nan)
-        }
-        (Allow::Between { low, high }, Allow::Between { low: from, high: to }) => low.max(from) <= high.min(to),
-        _ => true,
-    }
+fn touches(cells: &[Cell], cell: &Cell) -> bool {
+    let next = cells.get(cells.partition_point(|other| other.bytes().end <= cell.bytes().start));
+    next.is_some_and(|other| other.bytes().start < cell.bytes().end)
 }
 
 fn outside(cell: &Cell) -> u64 {

@@ -34,7 +34,7 @@ impl Standing {
 pub fn check_expectations(case: &Case, allowed: &Allowed) -> Standing {
     let mut standing = Standing::default();
     let mut judge = |resource: ResourceId, expected: Cell, is_avoided: bool| {
-        let (allowed, overlaps) = compare(case, allowed, resource, &expected);
+        let (allowed, overlaps) = meet(case, allowed, resource, &expected);
         let holds =
             if is_avoided { overlaps.map(|both| !both || !matches!(allowed, Allow::Exact(_))) } else { overlaps };
         *(if holds.is_some() { &mut standing.checked } else { &mut standing.unchecked }) += 1;
@@ -64,7 +64,7 @@ pub fn check_expectations(case: &Case, allowed: &Allowed) -> Standing {
 }
 
 /// What is allowed at the place of `expected`, and whether the two have a value in common, if that can be told.
-fn compare(case: &Case, allowed: &Allowed, resource: ResourceId, expected: &Cell) -> (Allow, Option<bool>) {
+pub fn meet(case: &Case, allowed: &Allowed, resource: ResourceId, expected: &Cell) -> (Allow, Option<bool>) {
     let (written, place) = (&allowed.resources[resource.0], expected.bytes());
     let first = written.partition_point(|cell| cell.bytes().end <= place.start);
     let touching = written[first..].iter().take_while(|cell| (cell.offset as usize) < place.end);

@@ -21,7 +21,7 @@ mod trace;
 mod value;
 
 use dissent_case::{Allowed, Case, Device, LaneMap, PipelineId};
-pub use expectation::{Failure, Standing, check_expectations};
+pub use expectation::{Failure, Standing, check_expectations, meet};
 pub use stop::{Cause, Stop};
 pub use trace::Trace;
 
