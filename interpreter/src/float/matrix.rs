@@ -29,7 +29,7 @@ pub fn decode(d: &mut Decoder, site: Site) -> Result<Option<Action>> {
     })
 }
 
-pub fn dot<'a>(env: &Env, left: impl Iterator<Item = &'a Option<Real>>, right: &[Option<Real>]) -> Option<Real> {
+fn dot<'a>(env: &Env, left: impl Iterator<Item = &'a Option<Real>>, right: &[Option<Real>]) -> Option<Real> {
     let pairs: SmallVec<[(Real, Real); 4]> = left.zip(right).map(|(a, b)| a.zip(*b)).collect::<Option<_>>()?;
     let sum = env.dot(pairs.iter().copied())?;
     if env.api == dissent_case::Api::Vulkan || sum.is_point() {

@@ -16,12 +16,11 @@ mod rules;
 pub use arithmetic::corners;
 pub use compare::Relation;
 use dissent_case::{Inst, Op};
-pub use env::{Denormals, EITHER_NEIGHBOUR, Env, Order, Specials};
+pub use env::{Denormals, Env, Order, Specials};
 pub use fold::Fold;
 pub use format::{Direction, Format, Unrounded, power_of_two};
 pub use fragment::{FIXED_FUNCTION_ERROR, derivative, interpolate};
 pub use lanes::{Reals, Site, reals, settle};
-pub use matrix::dot;
 pub use real::Real;
 pub use rules::{Rules, relaxed};
 

@@ -13,10 +13,23 @@ mod view;
 pub use access::write_attachment;
 use dissent_case::{Inst, Op};
 
-use crate::{Result, decode::Decoder, machine::Action};
+use crate::{
+    Result,
+    decode::Decoder,
+    machine::{Action, action},
+};
 
 pub fn decode(d: &mut Decoder, inst: &Inst) -> Result<Option<Action>> {
     match inst.op {
+        // A sampled image is two handles: the image's, then the sampler's.
+        Op::SampledImage | Op::Image => {
+            let (result, image) = (d.result(inst)?, d.operand(inst.arg(0))?);
+            let sampler = if inst.op == Op::Image { image } else { d.operand(inst.arg(1))? };
+            action(move |m| {
+                result.regs().zip([image, sampler]).for_each(|(to, from)| m.regs.copy(to, from.first, &m.active));
+                Ok(())
+            })
+        }
         Op::ImageFetch | Op::ImageRead => access::read(d, inst),
         Op::ImageWrite => access::write(d, inst),
         Op::ImageTexelPointer => access::pointer(d, inst),
