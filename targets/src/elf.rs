@@ -38,7 +38,8 @@ pub fn symbols_at(path: &Path, addresses: &[u64]) -> BTreeMap<u64, String> {
     let mut found = BTreeMap::new();
     for file in [path].into_iter().chain(debug.as_deref().map(Path::new)) {
         with_elf(file, |elf| {
-            for symbol in elf.symbols().chain(elf.dynamic_symbols()).filter(|symbol| symbol.kind() == SymbolKind::Text) {
+            for symbol in elf.symbols().chain(elf.dynamic_symbols()).filter(|symbol| symbol.kind() == SymbolKind::Text)
+            {
                 let range = symbol.address()..symbol.address().saturating_add(symbol.size());
                 for &address in addresses.iter().filter(|address| range.contains(address)) {
                     found.entry(address).or_insert(symbol.name().ok()?.to_owned());

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, path::Path};
 
-use dissent_case::Case;
+use dissent_case::{Case, Device};
 use dissent_llvm::{Error, Jit, Settings};
 
 use crate::{
@@ -11,11 +11,9 @@ use crate::{
     worker::protocol::Offer,
 };
 
-pub const SUBGROUP_SIZES: [u32; 6] = [4, 8, 16, 32, 64, 128];
-
 pub fn offers(library: &Path) -> Result<Vec<Offer>, String> {
     let version = Jit::load(library).map_err(|error| error.to_string())?.version();
-    let (settings, subgroup_sizes) = (BTreeMap::new(), SUBGROUP_SIZES.into());
+    let (settings, subgroup_sizes) = (BTreeMap::new(), Device::SUBGROUP_SIZES.into());
     Ok(vec![Offer { family: "llvm".into(), version, settings, device: Ok(None), is_cpu: true, subgroup_sizes }])
 }
 

@@ -32,13 +32,19 @@ pub fn breaking_pass(target: &Target, case: &Case, fails: &mut dyn FnMut(&Target
         Backend::Tool { command } if tool::is_spirv_opt(&command[0]) => spirv_opt_pass(target, command, fails),
         Backend::Llvm { library, opt_level, .. } => {
             let (library, opt_level) = (library, *opt_level);
-            let limited = |limit| target.with(Backend::Llvm { library: library.clone(), opt_level, pass_limit: Some(limit) });
+            let limited =
+                |limit| target.with(Backend::Llvm { library: library.clone(), opt_level, pass_limit: Some(limit) });
             if fails(&limited(0)) {
                 return None;
             }
             let mut doublings = (7..).map(|power| 1 << power).take_while(|&limit| limit <= MOST_LLVM_PASSES);
             let mut good = 0;
-            let bad = doublings.find(|&limit| fails(&limited(limit)) || { good = limit; false })?;
+            let bad = doublings.find(|&limit| {
+                fails(&limited(limit)) || {
+                    good = limit;
+                    false
+                }
+            })?;
             worker::first_skipped_pass(&limited(last_good(good, bad, &mut |limit| fails(&limited(limit)))), case)
         }
         _ => None,
@@ -67,7 +73,9 @@ fn spirv_opt_pass(target: &Target, command: &[String], fails: &mut dyn FnMut(&Ta
             rest.push(word.clone());
         }
     }
-    let mut fails = |count: usize| fails(&target.with(Backend::Tool { command: [&rest[..1], &passes[..count], &rest[1..]].concat() }));
+    let mut fails = |count: usize| {
+        fails(&target.with(Backend::Tool { command: [&rest[..1], &passes[..count], &rest[1..]].concat() }))
+    };
     // The help text could be out of step with the recipe.
     if fails(0) || !fails(passes.len()) {
         return None;

@@ -10,8 +10,6 @@ use std::{
 use dissent_case::{Api, Case, Device, report::TargetBuild};
 use serde::{Deserialize, Serialize};
 
-use crate::llvm;
-
 #[derive(Clone, Debug)]
 pub struct Target {
     pub build: TargetBuild,
@@ -56,12 +54,7 @@ impl Target {
 
     /// The profile under which this target runs `case`. The JIT and tools take any subgroup size that a case asks for.
     pub fn device_for(&self, case: &Case) -> Option<Cow<'_, Device>> {
-        let usual = self.device(case.api)?;
-        if !usual.universal || case.unmet(usual).is_none() {
-            return Some(Cow::Borrowed(usual));
-        }
-        let mut others = llvm::SUBGROUP_SIZES.into_iter().map(|subgroup_size| Device { subgroup_size, ..usual.clone() });
-        Some(others.find(|other| case.unmet(other).is_none()).map_or(Cow::Borrowed(usual), Cow::Owned))
+        Some(self.device(case.api)?.for_case(case))
     }
 
     /// The same target with other settings.

@@ -58,7 +58,8 @@ fn transform(words: &[String], case: &Case, limit: Duration) -> io::Result<Answe
     let started = Instant::now();
     let [input, output] = ["in.spv", "out.spv"].map(|name| std::env::temp_dir().join(name));
     let command = || {
-        let fill = |word: &String| word.replace(INPUT, &input.to_string_lossy()).replace(OUTPUT, &output.to_string_lossy());
+        let fill =
+            |word: &String| word.replace(INPUT, &input.to_string_lossy()).replace(OUTPUT, &output.to_string_lossy());
         let mut command = Command::new(&words[0]);
         command.args(words[1..].iter().map(fill));
         command

@@ -58,7 +58,10 @@ impl Case {
         if is_pinned && !sizes.is_empty() && !sizes.contains(&device.subgroup_size) {
             return Some(format!("a subgroup size in {sizes:?}"));
         }
-        if device.universal && device.except.is_empty() && !self.pipelines.iter().any(|pipeline| pipeline.full_subgroups) {
+        if device.universal
+            && device.except.is_empty()
+            && !self.pipelines.iter().any(|pipeline| pipeline.full_subgroups)
+        {
             return None;
         }
         self.needs().into_iter().find(|need| !need.is_met(device)).map(|need| need.to_string())
@@ -76,6 +79,20 @@ impl Case {
         needs.0.sort();
         needs.0.dedup();
         needs.0
+    }
+}
+
+impl Device {
+    /// The sizes that a universal device can take.
+    pub const SUBGROUP_SIZES: [u32; 6] = [4, 8, 16, 32, 64, 128];
+
+    /// The profile under which this device runs `case`. A universal one takes a subgroup size that suits the case.
+    pub fn for_case(&self, case: &Case) -> Cow<'_, Self> {
+        if !self.universal || case.unmet(self).is_none() {
+            return Cow::Borrowed(self);
+        }
+        let mut others = Self::SUBGROUP_SIZES.into_iter().map(|subgroup_size| Self { subgroup_size, ..self.clone() });
+        others.find(|other| case.unmet(other).is_none()).map_or(Cow::Borrowed(self), Cow::Owned)
     }
 }
 

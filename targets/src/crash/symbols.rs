@@ -8,7 +8,8 @@ use super::Frame;
 use crate::elf;
 
 /// Every crash passes through these, so their frames say nothing about the bug.
-const RUNTIME_LIBRARIES: &[&str] = &["libc.so", "libpthread.so", "libstdc++.so", "libgcc_s.so", "ld-linux", "linux-vdso"];
+const RUNTIME_LIBRARIES: &[&str] =
+    &["libc.so", "libpthread.so", "libstdc++.so", "libgcc_s.so", "ld-linux", "linux-vdso"];
 const RUNTIME_PREFIXES: &[&str] =
     &["__asan", "__ubsan", "__msan", "__tsan", "__sanitizer", "__interceptor", "__libc_start", "_start"];
 

@@ -24,9 +24,12 @@ const FAMILIES: &[(&str, &str, Option<&str>, Option<&str>)] = &[
 
 /// A libLLVM is loaded only when it is wanted, so `has_llvm` tells whether there is one.
 pub fn absent(targets: &[Target], has_llvm: bool) -> Vec<Missing> {
-    let has = |family: &str| (family == "llvm" && has_llvm) || targets.iter().any(|target| target.build.family == family);
+    let has =
+        |family: &str| (family == "llvm" && has_llvm) || targets.iter().any(|target| target.build.family == family);
     let lacking = FAMILIES.iter().filter(|(family, ..)| !has(family));
-    let mut missing: Vec<_> = lacking.map(|&(_, what, debian, conda)| Missing { what: what.into(), advice: install(debian, conda) }).collect();
+    let mut missing: Vec<_> = lacking
+        .map(|&(_, what, debian, conda)| Missing { what: what.into(), advice: install(debian, conda) })
+        .collect();
     if !targets.iter().any(|target| target.build.kind == TargetKind::Vulkan && target.max_workers.is_some()) {
         let advice = "install its Vulkan driver, and check that you may open /dev/dri/render*".into();
         missing.push(Missing { what: "a GPU".into(), advice });

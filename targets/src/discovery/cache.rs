@@ -85,10 +85,12 @@ fn stamp(probed: &Probed, library: &Path) -> u64 {
     let mut hasher = DefaultHasher::new();
     let always = [library, "/proc/self/exe".as_ref(), "/dev/dri".as_ref(), "/etc/ld.so.cache".as_ref()];
     for path in probed.files.iter().map(PathBuf::as_path).chain(always) {
-        let identity = path.metadata().ok().map(|file| (file.dev(), file.ino(), file.size(), file.ctime(), file.ctime_nsec()));
+        let identity =
+            path.metadata().ok().map(|file| (file.dev(), file.ino(), file.size(), file.ctime(), file.ctime_nsec()));
         (path, identity).hash(&mut hasher);
     }
-    let mut variables: Vec<_> = env::vars_os().filter(|(name, _)| !VOLATILE_VARIABLES.iter().any(|v| name == v)).collect();
+    let mut variables: Vec<_> =
+        env::vars_os().filter(|(name, _)| !VOLATILE_VARIABLES.iter().any(|v| name == v)).collect();
     variables.sort();
     let groups = rustix::process::getgroups().ok();
     (variables, groups, fs::read("/proc/sys/kernel/random/boot_id").ok()).hash(&mut hasher);

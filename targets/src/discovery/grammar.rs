@@ -12,14 +12,18 @@ use dissent_case::{Capability, Inst, Module, Op, Version, feature, spirv::Execut
 /// Execution modes that came without a capability, each with its feature and its extension.
 const MODES: &[(ExecutionMode, [&str; 2])] = &[
     (ExecutionMode::MaximallyReconvergesKHR, [feature::MAXIMAL_RECONVERGENCE, "SPV_KHR_maximal_reconvergence"]),
-    (ExecutionMode::SubgroupUniformControlFlowKHR, [feature::SUBGROUP_UNIFORM_CONTROL_FLOW, "SPV_KHR_subgroup_uniform_control_flow"]),
+    (
+        ExecutionMode::SubgroupUniformControlFlowKHR,
+        [feature::SUBGROUP_UNIFORM_CONTROL_FLOW, "SPV_KHR_subgroup_uniform_control_flow"],
+    ),
 ];
 
 /// Names as in [`dissent_case::Device::except`]. It is shown a module that has everything, and names one thing a time.
 pub fn unknown_to(program: &Path) -> BTreeSet<String> {
     let mut module = Module::new(Version(1, 0));
     module.bound = 2;
-    module.capabilities = vulkan::CAPABILITIES.iter().map(|row| Inst::effect(Op::Capability, &[row.0 as u32])).collect();
+    module.capabilities =
+        vulkan::CAPABILITIES.iter().map(|row| Inst::effect(Op::Capability, &[row.0 as u32])).collect();
     module.execution_modes = MODES.iter().map(|row| Inst::effect(Op::ExecutionMode, &[1, row.0 as u32])).collect();
     let mut unknown = BTreeSet::new();
     while let Some(number) = refused_operand(program, &module) {
@@ -42,6 +46,12 @@ fn refused_operand(program: &Path, module: &Module) -> Option<u32> {
     let file = tempfile::NamedTempFile::new().ok()?;
     fs::write(&file, module.to_bytes()).ok()?;
     let mut command = Command::new(program);
-    let output = command.arg("--skip-validation").arg(file.path()).args(["-o", "/dev/null"]).stdin(Stdio::null()).output().ok()?;
+    let output = command
+        .arg("--skip-validation")
+        .arg(file.path())
+        .args(["-o", "/dev/null"])
+        .stdin(Stdio::null())
+        .output()
+        .ok()?;
     String::from_utf8_lossy(&output.stderr).split_once(" operand: ")?.1.split_whitespace().next()?.parse().ok()
 }

@@ -23,7 +23,8 @@ fn read(path: &Path) -> Result<String, String> {
 
 fn vulkan_library(manifest: &Path) -> Result<PathBuf, String> {
     let not_one = |problem: &str| format!("{} is not a Vulkan driver manifest: {problem}", manifest.display());
-    let json: serde_json::Value = serde_json::from_str(&read(manifest)?).map_err(|error| not_one(&error.to_string()))?;
+    let json: serde_json::Value =
+        serde_json::from_str(&read(manifest)?).map_err(|error| not_one(&error.to_string()))?;
     let library = json["ICD"]["library_path"].as_str().ok_or_else(|| not_one("it has no ICD.library_path"))?;
     Ok(if library.contains('/') { manifest.with_file_name("").join(library) } else { library.into() })
 }

@@ -5,13 +5,18 @@ mod cache;
 mod grammar;
 pub(crate) mod icd;
 pub(crate) mod places;
+mod variants;
 
 use std::{collections::BTreeMap, env, path::PathBuf, thread};
 
 pub use advice::Missing;
 use cache::Probed;
-use dissent_case::{Api, Device, report::{TargetBuild, TargetKind}};
+use dissent_case::{
+    Api, Device,
+    report::{TargetBuild, TargetKind},
+};
 pub(crate) use places::spirv_tools;
+use variants::{LLVM_LEVELS, Variant, variants};
 
 use crate::{
     Error, Spec, Target, elf,
@@ -22,12 +27,8 @@ use crate::{
 
 /// The first with opaque pointers by default, which the JIT writes.
 const OLDEST_LLVM: u32 = 15;
-const LLVM_LEVELS: [u8; 2] = [0, 2];
-/// The vector widths in bits that lavapipe works at. A subgroup has a lane for each 32.
-const LAVAPIPE_WIDTHS: [u32; 3] = [128, 256, 512];
 /// Set to anything but 0, it puts every Vulkan target under the validation layers.
 const VALIDATION_VARIABLE: &str = "DISSENT_VALIDATION";
-const LAVAPIPE_WIDTH_VARIABLE: &str = "LP_NATIVE_VECTOR_WIDTH";
 
 #[derive(Debug, Default)]
 pub struct Discovery {
@@ -134,47 +135,18 @@ fn driver(launch: Launch) -> Vec<Found> {
         if let Backend::Vulkan { device, .. } | Backend::OpenCl { device, .. } = &mut launch.backend {
             *device = position;
         }
-        let variants = variants(&launch, offer).into_iter().map(|(end, variant, size)| {
-            let own = variant.surroundings.env != launch.surroundings.env;
-            let target = if own { probed_target(variant, size) } else { driver_target(variant, size, &probed) };
-            Ok((end, target?))
+        let variants = variants(&launch, offer).into_iter().map(|variant| {
+            let (end, is_own) = (variant.end.clone(), variant.launch.surroundings.env != launch.surroundings.env);
+            Ok((end, if is_own { probed_target(variant) } else { driver_target(variant, &probed) }?))
         });
-        let variants = variants.collect::<Result<_, String>>().map_err(|problem| advice::broken(&launch.backend, &problem))?;
+        let variants =
+            variants.collect::<Result<_, String>>().map_err(|problem| advice::broken(&launch.backend, &problem))?;
         // These come in several versions at once; the others are whatever the machine has.
-        let major = places::numbers(&offer.version).first().copied().filter(|_| ["lavapipe", "llvm"].contains(&&*offer.family));
+        let major =
+            places::numbers(&offer.version).first().copied().filter(|_| ["lavapipe", "llvm"].contains(&&*offer.family));
         Ok(Group { stem: major.map_or(offer.family.clone(), |major| format!("{}-{major}", offer.family)), variants })
     };
     probed.offers.iter().enumerate().map(group).collect()
-}
-
-/// The settings at which one device is tested, each with the end of its name and the subgroup size to pin.
-fn variants(launch: &Launch, offer: &Offer) -> Vec<(String, Launch, Option<u32>)> {
-    let with = |backend| Launch { backend, ..launch.clone() };
-    let mut all = vec![(String::new(), launch.clone(), None)];
-    let usual_size = offer.device.iter().flatten().next().map(|device| device.subgroup_size);
-    match launch.backend.clone() {
-        Backend::Vulkan { .. } if offer.family == "lavapipe" => {
-            for width in LAVAPIPE_WIDTHS.into_iter().filter(|width| Some(width / 32) != usual_size) {
-                let mut variant = launch.clone();
-                variant.surroundings.env.insert(LAVAPIPE_WIDTH_VARIABLE.into(), width.to_string());
-                all.push((format!("-sg{}", width / 32), variant, None));
-            }
-        }
-        Backend::Vulkan { .. } => {
-            for &size in offer.subgroup_sizes.iter().filter(|&&size| Some(size) != usual_size) {
-                all.push((format!("-sg{size}"), launch.clone(), Some(size)));
-            }
-        }
-        Backend::OpenCl { icd, device, .. } => {
-            all.push(("-noopt".into(), with(Backend::OpenCl { icd, device, options: "-cl-opt-disable".into() }), None));
-        }
-        Backend::Llvm { library, .. } => {
-            let at = |opt_level| with(Backend::Llvm { library: library.clone(), opt_level, pass_limit: None });
-            all = LLVM_LEVELS.map(|level| (format!("-O{level}"), at(level), None)).into();
-        }
-        Backend::Tool { .. } => {}
-    }
-    all
 }
 
 fn optimiser((program, version): (PathBuf, String)) -> Found {
@@ -183,7 +155,10 @@ fn optimiser((program, version): (PathBuf, String)) -> Found {
     let launch = Launch::from(Backend::Tool { command: words.map(str::to_owned).into() });
     let stem = format!("spirv-opt-{version}");
     let target = tool_target(launch.clone(), "spirv-opt", Some(version));
-    Ok(Group { stem, variants: vec![(String::new(), target.map_err(|problem| advice::broken(&launch.backend, &problem))?)] })
+    Ok(Group {
+        stem,
+        variants: vec![(String::new(), target.map_err(|problem| advice::broken(&launch.backend, &problem))?)],
+    })
 }
 
 fn configured_target(spec: &Spec, launch: Launch) -> Result<Target, String> {
@@ -191,7 +166,11 @@ fn configured_target(spec: &Spec, launch: Launch) -> Result<Target, String> {
         find_program(wrapper, &launch)?;
     }
     let is_tool = spec.kind == TargetKind::Tool;
-    let mut target = if is_tool { tool_target(launch, &spec.name, None) } else { probed_target(launch, spec.subgroup_size) }?;
+    let mut target = if is_tool {
+        tool_target(launch, &spec.name, None)
+    } else {
+        probed_target(Variant { subgroup_size: spec.subgroup_size, ..launch.into() })
+    }?;
     target.build.name = spec.name.clone();
     target.build.family = spec.family.clone().unwrap_or(target.build.family);
     target.max_workers = spec.workers.map(usize::from).or(target.max_workers);
@@ -221,26 +200,33 @@ fn tool_target(launch: Launch, family: &str, version: Option<String>) -> Result<
     Ok(Target { build, launch, devices, max_workers: None })
 }
 
-fn probed_target(launch: Launch, subgroup_size: Option<u32>) -> Result<Target, String> {
-    let probed = cache::probe(&launch)?;
-    driver_target(launch, subgroup_size, &probed)
+fn probed_target(variant: Variant) -> Result<Target, String> {
+    let probed = cache::probe(&variant.launch)?;
+    driver_target(variant, &probed)
 }
 
-fn driver_target(launch: Launch, subgroup_size: Option<u32>, probed: &Probed) -> Result<Target, String> {
+fn driver_target(variant: Variant, probed: &Probed) -> Result<Target, String> {
+    let Variant { launch, subgroup_size, withheld, .. } = variant;
     let position = launch.backend.device();
     let offer = probed.offers.get(position).ok_or_else(|| match probed.offers.len() {
         0 => "the driver finds no device".to_owned(),
         count => format!("`device` is {position}, but the driver's last is {}", count - 1),
     })?;
-    let mut devices = offer.device.clone()?.map_or_else(|| [Api::Vulkan, Api::OpenCl].map(Device::universal).into(), |own| vec![own]);
+    let mut devices =
+        offer.device.clone()?.map_or_else(|| [Api::Vulkan, Api::OpenCl].map(Device::universal).into(), |own| vec![own]);
     if let Some(size) = subgroup_size.filter(|&size| size != devices[0].subgroup_size) {
         if !offer.subgroup_sizes.contains(&size) {
-            let sizes = if offer.subgroup_sizes.is_empty() { &[devices[0].subgroup_size][..] } else { &offer.subgroup_sizes };
+            let sizes =
+                if offer.subgroup_sizes.is_empty() { &[devices[0].subgroup_size][..] } else { &offer.subgroup_sizes };
             return Err(format!("`subgroup_size` is {size}, but the device offers {sizes:?}"));
         }
         devices.iter_mut().for_each(|device| device.subgroup_size = size);
     }
     let mut settings = offer.settings.clone();
+    if let Some(withheld) = withheld {
+        devices.iter_mut().for_each(withheld.remove);
+        settings.insert("left out".into(), withheld.what.into());
+    }
     if devices[0].api == Api::Vulkan {
         settings.insert("subgroup size".into(), devices[0].subgroup_size.to_string());
     }
@@ -249,7 +235,13 @@ fn driver_target(launch: Launch, subgroup_size: Option<u32>, probed: &Probed) ->
     Ok(Target { build, launch, devices: target::devices(move || devices), max_workers: (!offer.is_cpu).then_some(1) })
 }
 
-fn describe(launch: &Launch, family: &str, version: &str, build: &str, mut settings: BTreeMap<String, String>) -> TargetBuild {
+fn describe(
+    launch: &Launch,
+    family: &str,
+    version: &str,
+    build: &str,
+    mut settings: BTreeMap<String, String>,
+) -> TargetBuild {
     let mut set = |name: &str, value: String| {
         if !value.is_empty() {
             settings.insert(name.to_owned(), value);
@@ -277,5 +269,12 @@ fn describe(launch: &Launch, family: &str, version: &str, build: &str, mut setti
             TargetKind::Tool
         }
     };
-    TargetBuild { name: String::new(), kind, family: family.into(), version: version.into(), build: build.into(), settings }
+    TargetBuild {
+        name: String::new(),
+        kind,
+        family: family.into(),
+        version: version.into(),
+        build: build.into(),
+        settings,
+    }
 }

@@ -41,7 +41,8 @@ fn search_path(variable: &str, default: &str) -> Vec<PathBuf> {
 /// The existing files among `paths`, each once however many links lead to it.
 fn distinct(paths: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     let mut seen = BTreeSet::new();
-    let is_new = |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && seen.insert((file.dev(), file.ino())));
+    let is_new =
+        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && seen.insert((file.dev(), file.ino())));
     paths.into_iter().filter(is_new).collect()
 }
 
@@ -53,7 +54,8 @@ fn files_in(places: impl Iterator<Item = PathBuf>, extension: &str) -> Vec<PathB
 
 /// The folders that the Vulkan loader searches ("Driver Discovery on Linux"), ours, and the browsers' SwiftShader.
 pub fn vulkan_manifests() -> Vec<PathBuf> {
-    let named = ["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "VK_ADD_DRIVER_FILES"].map(|name| search_path(name, "")).concat();
+    let named =
+        ["VK_DRIVER_FILES", "VK_ICD_FILENAMES", "VK_ADD_DRIVER_FILES"].map(|name| search_path(name, "")).concat();
     let homes = [xdg_home("XDG_CONFIG_HOME", ".config"), xdg_home("XDG_DATA_HOME", ".local/share")];
     let system = [search_path("XDG_CONFIG_DIRS", "/etc/xdg"), vec!["/etc".into()], system_data()].concat();
     let roots = homes.into_iter().flatten().chain(system).chain(in_environments("share"));
@@ -95,15 +97,20 @@ pub fn llvm_libraries() -> Vec<(u32, PathBuf)> {
 /// The program that a command's first word names.
 pub fn program(word: &str, path: Option<&String>) -> Option<PathBuf> {
     let folders = path.map_or_else(|| search_path("PATH", "/usr/bin:/bin"), |path| env::split_paths(path).collect());
-    let candidates = if word.contains('/') { vec![word.into()] } else { folders.iter().map(|f| f.join(word)).collect() };
+    let candidates =
+        if word.contains('/') { vec![word.into()] } else { folders.iter().map(|f| f.join(word)).collect() };
     distinct(candidates).into_iter().next()
 }
 
-/// Each version of one of the SPIRV-Tools, the newest first.
+/// Each version of one of the SPIRV-Tools on the `PATH`, and the newest of the environments, where drivers bring along
+/// old ones. The newest comes first.
 pub fn spirv_tools(name: &str) -> Vec<(PathBuf, String)> {
-    let folders = search_path("PATH", "/usr/bin:/bin").into_iter().chain(in_environments("bin"));
-    let programs = distinct(folders.map(|folder| folder.join(name)));
-    let mut found: Vec<_> = programs.into_iter().filter_map(|path| Some((path.clone(), tools_version(&path)?))).collect();
+    let in_folders = |folders: Vec<PathBuf>| {
+        let programs = distinct(folders.iter().map(|folder| folder.join(name)));
+        programs.into_iter().filter_map(|path| Some((path.clone(), tools_version(&path)?)))
+    };
+    let brought = in_folders(in_environments("bin").collect()).max_by_key(|(_, version)| numbers(version));
+    let mut found: Vec<_> = in_folders(search_path("PATH", "/usr/bin:/bin")).chain(brought).collect();
     found.sort_by_key(|(_, version)| Reverse(numbers(version)));
     found.dedup_by(|later, first| later.1 == first.1);
     found

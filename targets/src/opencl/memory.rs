@@ -2,7 +2,10 @@
 
 use std::{ffi::c_void, ptr::null_mut};
 
-use dissent_case::{Addressing, Capability, Case, Channels, Dimension, Encoding, Filter, Format, Image, Outputs, ResourceId, ResourceKind, Sampler};
+use dissent_case::{
+    Addressing, Capability, Case, Channels, Dimension, Encoding, Filter, Format, Image, Outputs, ResourceId,
+    ResourceKind, Sampler,
+};
 use opencl3::{
     context::Context,
     error_codes::ClError,
@@ -37,9 +40,9 @@ impl<'a> Memory<'a> {
             memory.objects.push(match &resource.kind {
                 ResourceKind::Buffer { .. } if resource.bytes.is_empty() => Object::Buffer(None),
                 // SAFETY: there is no host pointer.
-                ResourceKind::Buffer { .. } => {
-                    Object::Buffer(Some(unsafe { Buffer::create(context, cl::CL_MEM_READ_WRITE, resource.bytes.len(), null_mut()) }?))
-                }
+                ResourceKind::Buffer { .. } => Object::Buffer(Some(unsafe {
+                    Buffer::create(context, cl::CL_MEM_READ_WRITE, resource.bytes.len(), null_mut())
+                }?)),
                 ResourceKind::Image(image) => create_image(context, case, image)?,
                 ResourceKind::Sampler(sampler) => Object::Sampler(create_sampler(context, sampler)?),
             });
@@ -61,9 +64,20 @@ impl<'a> Memory<'a> {
         let (queue, mut bytes) = (&self.runtime.queue, vec![0; self.case[id].bytes.len()]);
         // SAFETY: the read blocks, and a checked case has as many bytes as its image.
         match &self.objects[id.0] {
-            Object::Buffer(Some(buffer)) => unsafe { queue.enqueue_read_buffer(buffer, CL_BLOCKING, 0, &mut bytes, &[]) }?,
+            Object::Buffer(Some(buffer)) => {
+                unsafe { queue.enqueue_read_buffer(buffer, CL_BLOCKING, 0, &mut bytes, &[]) }?
+            }
             Object::Image(image, region) => unsafe {
-                queue.enqueue_read_image(image, CL_BLOCKING, ORIGIN.as_ptr(), region.as_ptr(), 0, 0, bytes.as_mut_ptr().cast(), &[])
+                queue.enqueue_read_image(
+                    image,
+                    CL_BLOCKING,
+                    ORIGIN.as_ptr(),
+                    region.as_ptr(),
+                    0,
+                    0,
+                    bytes.as_mut_ptr().cast(),
+                    &[],
+                )
             }?,
             _ => return Ok(bytes),
         };
@@ -76,7 +90,16 @@ impl<'a> Memory<'a> {
         match &mut self.objects[id.0] {
             Object::Buffer(Some(buffer)) => unsafe { queue.enqueue_write_buffer(buffer, CL_BLOCKING, 0, &bytes, &[]) }?,
             Object::Image(image, region) => unsafe {
-                queue.enqueue_write_image(image, CL_BLOCKING, ORIGIN.as_ptr(), region.as_ptr(), 0, 0, bytes.as_mut_ptr().cast(), &[])
+                queue.enqueue_write_image(
+                    image,
+                    CL_BLOCKING,
+                    ORIGIN.as_ptr(),
+                    region.as_ptr(),
+                    0,
+                    0,
+                    bytes.as_mut_ptr().cast(),
+                    &[],
+                )
             }?,
             _ => return Ok(()),
         };
@@ -140,9 +163,11 @@ fn create_image(context: &Context, case: &Case, image: &Image) -> Run<Object> {
     let numbers @ (image_channel_order, image_channel_data_type) = format_numbers(image.format);
     let allows = |access| supported_formats(context, access, image_type).contains(&numbers);
     let access = [cl::CL_MEM_READ_WRITE, cl::CL_MEM_READ_ONLY].into_iter().find(|&access| allows(access));
-    let reads_and_writes = case.modules.iter().any(|module| module.declared_capabilities().any(|used| used == Capability::ImageReadWrite));
+    let reads_and_writes =
+        case.modules.iter().any(|module| module.declared_capabilities().any(|used| used == Capability::ImageReadWrite));
     let access = access.filter(|_| !reads_and_writes || allows(cl::CL_MEM_KERNEL_READ_AND_WRITE));
-    let access = access.ok_or_else(|| Stop::Unsupported(format!("needs such {} images of {}", image.dimension, image.format)))?;
+    let access = access
+        .ok_or_else(|| Stop::Unsupported(format!("needs such {} images of {}", image.dimension, image.format)))?;
     let description = cl_image_desc {
         image_type,
         image_width: width,

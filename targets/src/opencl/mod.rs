@@ -29,6 +29,7 @@ use crate::{
 /// A cache would hide the compiler, and a campaign already has a worker on each core.
 const DEFAULTS: &[(&str, &str)] = &[
     ("POCL_KERNEL_CACHE", "0"),
+    ("POCL_DEBUG", "err"),
     ("POCL_CPU_MAX_CU_COUNT", "1"),
     ("CL_CONFIG_CPU_TBB_NUM_WORKERS", "1"),
     ("MESA_SHADER_CACHE_DISABLE", "true"),
@@ -49,13 +50,18 @@ fn devices(icd: &Path) -> Result<Vec<Device>, String> {
     driver::set_defaults(&[("POCL_CACHE_DIR", &env::temp_dir().join("pocl").to_string_lossy())]);
     match get_all_devices(CL_DEVICE_TYPE_ALL) {
         Ok(found) => Ok(found.into_iter().map(Device::new).collect()),
-        Err(ClError(code::DLOPEN_RUNTIME_LOAD_FAILED)) => Err("there is no OpenCL loader; install ocl-icd-libopencl1".into()),
+        Err(ClError(code::DLOPEN_RUNTIME_LOAD_FAILED)) => {
+            Err("there is no OpenCL loader; install ocl-icd-libopencl1".into())
+        }
         Err(error) => Err(format!("the loader cannot load it ({error}); OCL_ICD_DEBUG=7 shows why")),
     }
 }
 
 pub fn offers(icd: &Path) -> Result<Vec<Offer>, String> {
-    devices(icd)?.iter().map(|device| profile::offer(device).map_err(|error| format!("a query fails with {error}"))).collect()
+    devices(icd)?
+        .iter()
+        .map(|device| profile::offer(device).map_err(|error| format!("a query fails with {error}")))
+        .collect()
 }
 
 /// An open device.
@@ -70,7 +76,8 @@ impl Runtime {
     pub fn open(icd: &Path, position: usize, options: String) -> Result<Self, String> {
         let device = *devices(icd)?.get(position).ok_or("the driver no longer finds the device")?;
         let context = Context::from_device(&device).map_err(|error| format!("cannot create a context: {error}"))?;
-        let queue = CommandQueue::create_default(&context, 0).map_err(|error| format!("cannot create a queue: {error}"))?;
+        let queue =
+            CommandQueue::create_default(&context, 0).map_err(|error| format!("cannot create a queue: {error}"))?;
         Ok(Self { device, queue, context, options })
     }
 
@@ -110,7 +117,9 @@ impl Runtime {
         for constant in &pipeline.specialization {
             let bytes = constant.bits.to_le_bytes();
             // SAFETY: no scalar has more than these eight bytes.
-            match unsafe { program.set_specialization_constant(constant.spec_id, constant.scalar.bytes(), bytes.as_ptr().cast()) } {
+            match unsafe {
+                program.set_specialization_constant(constant.spec_id, constant.scalar.bytes(), bytes.as_ptr().cast())
+            } {
                 // As in Vulkan, a value that the module does not ask for is ignored.
                 Ok(()) | Err(ClError(code::CL_INVALID_SPEC_ID)) => {}
                 Err(error) => need(false, || format!("specialization constants ({error})"))?,
@@ -128,7 +137,8 @@ impl Runtime {
 
     fn subgroup_size(&self, kernel: &Kernel, range: &NdRange) -> Run<u32> {
         let local = range.local.map(|size| size as usize);
-        let (query, bytes) = (kernel::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, size_of_val(&local[..range.dimensions as usize]));
+        let (query, bytes) =
+            (kernel::CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, size_of_val(&local[..range.dimensions as usize]));
         match kernel::get_kernel_sub_group_info(kernel.get(), self.device.id(), query, bytes, local.as_ptr().cast()) {
             Ok(size) => Ok(size.to_size() as u32),
             Err(error) => Err(Stop::Unsupported(format!("needs to know the subgroup size ({})", ClError(error)))),
@@ -136,12 +146,20 @@ impl Runtime {
     }
 
     fn launch(&self, kernel: &Kernel, range: &NdRange) -> Run<()> {
-        let [offset, global, local] = [range.offset, range.global, range.local].map(|axes| axes.map(|size| size as usize));
+        let [offset, global, local] =
+            [range.offset, range.global, range.local].map(|axes| axes.map(|size| size as usize));
         let (invocations, most) = (local.iter().product::<usize>(), kernel.get_work_group_size(self.device.id())?);
         need(invocations <= most, || format!("workgroups of {invocations} invocations for this kernel"))?;
         // SAFETY: each array has a size for every dimension. What the kernel does is the worker's risk.
         let launched = unsafe {
-            self.queue.enqueue_nd_range_kernel(kernel.get(), range.dimensions, offset.as_ptr(), global.as_ptr(), local.as_ptr(), &[])
+            self.queue.enqueue_nd_range_kernel(
+                kernel.get(),
+                range.dimensions,
+                offset.as_ptr(),
+                global.as_ptr(),
+                local.as_ptr(),
+                &[],
+            )
         };
         Ok(launched?.wait()?)
     }
@@ -180,8 +198,12 @@ impl From<ClError> for Stop {
             | code::CL_MEM_OBJECT_ALLOCATION_FAILURE
             | code::CL_INVALID_BUFFER_SIZE
             | code::CL_INVALID_IMAGE_SIZE
-            | code::CL_INVALID_WORK_GROUP_SIZE => Self::Unsupported(format!("needs more than the device has ({error})")),
-            code::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => Self::DeviceLost("the kernel ended abnormally".into()),
+            | code::CL_INVALID_WORK_GROUP_SIZE => {
+                Self::Unsupported(format!("needs more than the device has ({error})"))
+            }
+            code::CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => {
+                Self::DeviceLost("the kernel ended abnormally".into())
+            }
             _ => Self::Rejected(error.to_string()),
         }
     }

@@ -25,8 +25,13 @@ const SPIRV_CAPABILITIES: u32 = 0x12BB;
 const NOMINAL_SUBGROUP_SIZE: u32 = 8;
 
 /// A word of the platform's name, and the family.
-const FAMILIES: &[(&str, &str)] =
-    &[("Portable", "pocl"), ("rusticl", "rusticl"), ("Intel", "intel"), ("NVIDIA", "nvidia-opencl"), ("AMD", "amd-opencl")];
+const FAMILIES: &[(&str, &str)] = &[
+    ("Portable", "pocl"),
+    ("rusticl", "rusticl"),
+    ("Intel", "intel"),
+    ("NVIDIA", "nvidia-opencl"),
+    ("AMD", "amd-opencl"),
+];
 
 /// For a device without [`QUERIES`]: what each feature brings (the OpenCL SPIR-V environment, "Required Capabilities"
 /// and "OpenCL Extensions").
@@ -81,7 +86,8 @@ pub fn offer(device: &cl::Device) -> Result<Offer> {
     };
     // Such as "SPIR-V_1.0 SPIR-V_1.1".
     let languages = device.il_version().unwrap_or_default();
-    let versions = languages.split(' ').filter_map(|word| numbers(word.strip_prefix("SPIR-V_")?).first_chunk().copied());
+    let versions =
+        languages.split(' ').filter_map(|word| numbers(word.strip_prefix("SPIR-V_")?).first_chunk().copied());
     let profile = match versions.max() {
         Some([major, minor]) => Ok(Some(profile(device, Version(major as u8, minor as u8))?)),
         None => Err(format!("{name} takes no SPIR-V")),
@@ -98,7 +104,10 @@ fn profile(device: &cl::Device, spirv: Version) -> Result<Device> {
         listed(device)?
     } else {
         let brought = || BROUGHT.iter().filter(|(feature, ..)| features.contains(*feature));
-        (brought().flat_map(|row| row.1).copied().collect(), brought().filter_map(|row| Some(row.2?.to_owned())).collect())
+        (
+            brought().flat_map(|row| row.1).copied().collect(),
+            brought().filter_map(|row| Some(row.2?.to_owned())).collect(),
+        )
     };
     let (universal, sizes) = (Device::universal(Api::OpenCl), device.max_work_item_sizes()?);
     let narrow = |number: u64| number.min(u32::MAX.into()) as u32;
@@ -111,7 +120,17 @@ fn profile(device: &cl::Device, spirv: Version) -> Result<Device> {
     };
     let formats = if device.image_support()? { formats(device)? } else { BTreeMap::new() };
     let subgroup_size = NOMINAL_SUBGROUP_SIZE;
-    Ok(Device { spirv, universal: false, capabilities, extensions, features, subgroup_size, limits, formats, ..universal })
+    Ok(Device {
+        spirv,
+        universal: false,
+        capabilities,
+        extensions,
+        features,
+        subgroup_size,
+        limits,
+        formats,
+        ..universal
+    })
 }
 
 fn features(device: &cl::Device) -> Result<BTreeSet<String>> {
@@ -139,16 +158,21 @@ fn features(device: &cl::Device) -> Result<BTreeSet<String>> {
 }
 
 fn listed(device: &cl::Device) -> Result<(BTreeSet<Capability>, BTreeSet<String>)> {
-    let (capabilities, extensions) = (get_device_data(device.id(), SPIRV_CAPABILITIES)?, get_device_data(device.id(), SPIRV_EXTENSIONS)?);
-    let capabilities = capabilities.as_chunks().0.iter().filter_map(|&word| Capability::from_u32(u32::from_ne_bytes(word)));
+    let (capabilities, extensions) =
+        (get_device_data(device.id(), SPIRV_CAPABILITIES)?, get_device_data(device.id(), SPIRV_EXTENSIONS)?);
+    let capabilities =
+        capabilities.as_chunks().0.iter().filter_map(|&word| Capability::from_u32(u32::from_ne_bytes(word)));
     // SAFETY: the answer is an array of pointers to strings that live as long as the device.
-    let name = |&pointer| unsafe { CStr::from_ptr(usize::from_ne_bytes(pointer) as *const c_char) }.to_string_lossy().into_owned();
+    let name = |&pointer| {
+        unsafe { CStr::from_ptr(usize::from_ne_bytes(pointer) as *const c_char) }.to_string_lossy().into_owned()
+    };
     Ok((capabilities.collect(), extensions.as_chunks().0.iter().map(name).collect()))
 }
 
 fn formats(device: &cl::Device) -> Result<BTreeMap<Format, FormatSupport>> {
     let context = Context::from_device(device)?;
-    let [read, written] = [CL_MEM_READ_ONLY, CL_MEM_READ_WRITE].map(|access| supported_formats(&context, access, CL_MEM_OBJECT_IMAGE2D));
+    let [read, written] =
+        [CL_MEM_READ_ONLY, CL_MEM_READ_WRITE].map(|access| supported_formats(&context, access, CL_MEM_OBJECT_IMAGE2D));
     let support = |format: Format| {
         let [sampled, storage] = [&read, &written].map(|formats| formats.contains(&format_numbers(format)));
         let linear = sampled && format.encoding.sampled() == Scalar::F32;

@@ -64,15 +64,21 @@ impl SpirvTools {
             // Making up names for messages takes a pass of its own, even for a valid module.
             let relaxations = rules.relaxations.iter().map(|&at| (RELAXATIONS[at].2, true));
             for (option, value) in relaxations.chain([("FriendlyNames", false)]) {
-                self.function::<unsafe extern "C" fn(Handle, bool)>(&format!("ValidatorOptionsSet{option}"))?(options, value);
+                self.function::<unsafe extern "C" fn(Handle, bool)>(&format!("ValidatorOptionsSet{option}"))?(
+                    options, value,
+                );
             }
             let (binary, mut diagnostic) = (Binary { words: words.as_ptr(), count: words.len() }, null_mut());
             let status = self.function::<Validate>("ValidateWithOptions")?(context, options, &binary, &mut diagnostic);
             let problem = (status != 0).then(|| match diagnostic.as_ref() {
-                Some(found) => format!("error: line {}: {}", found.index, CStr::from_ptr(found.message).to_string_lossy()),
+                Some(found) => {
+                    format!("error: line {}: {}", found.index, CStr::from_ptr(found.message).to_string_lossy())
+                }
                 None => format!("error: status {status}"),
             });
-            for (object, name) in [(diagnostic.cast(), "Diagnostic"), (options, "ValidatorOptions"), (context, "Context")] {
+            for (object, name) in
+                [(diagnostic.cast(), "Diagnostic"), (options, "ValidatorOptions"), (context, "Context")]
+            {
                 self.function::<unsafe extern "C" fn(Handle)>(&format!("{name}Destroy"))?(object);
             }
             Ok(problem)

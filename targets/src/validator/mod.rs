@@ -61,7 +61,8 @@ impl Validator {
     /// The newest `spirv-val` on the `PATH` and in the driver environments.
     pub fn find() -> Option<Self> {
         let (program, version) = spirv_tools("spirv-val").into_iter().next()?;
-        let library = program.canonicalize().ok().map(|program| program.with_file_name("../lib/libSPIRV-Tools-shared.so"));
+        let library =
+            program.canonicalize().ok().map(|program| program.with_file_name("../lib/libSPIRV-Tools-shared.so"));
         let library = library.filter(|library| library.exists() && worker::is_served());
         Some(Self { program, version, library, idle: Arc::default() })
     }
@@ -80,7 +81,9 @@ impl Validator {
         self.check_under(&stated, module).or_else(|invalid| {
             // Working out the needs takes a pass over the case, and seldom changes the rules.
             let needs = case.needs();
-            let implied = Rules::new(case, |feature| needs.iter().any(|need| matches!(need, Need::Feature(name) if name == feature)));
+            let implied = Rules::new(case, |feature| {
+                needs.iter().any(|need| matches!(need, Need::Feature(name) if name == feature))
+            });
             if implied == stated { Err(invalid) } else { self.check_under(&implied, module) }
         })
     }

@@ -33,7 +33,8 @@ pub fn run(gpu: &Gpu, case: &Case, subgroup_size: u32) -> Run<Outputs> {
     let (device, commands) = (&gpu.device, gpu.commands);
     let mut objects = Objects::new(gpu);
     let resources = Resources::create(&mut objects, case)?;
-    let mut recorder = Recorder { device, commands, case, subgroup_size, resources, compiled: BTreeMap::new(), objects };
+    let mut recorder =
+        Recorder { device, commands, case, subgroup_size, resources, compiled: BTreeMap::new(), objects };
     let once = vk::CommandBufferBeginInfo::default().flags(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
     unsafe { device.begin_command_buffer(commands, &once) }?;
     recorder.record()?;
@@ -56,14 +57,18 @@ impl Recorder<'_> {
                 .image(image.handle)
                 .subresource_range(image.whole());
             let (after, flags) = (vk::PipelineStageFlags::TRANSFER, vk::DependencyFlags::empty());
-            unsafe { self.device.cmd_pipeline_barrier(self.commands, EVERY_STAGE, after, flags, &[], &[], &[first_use]) };
+            unsafe {
+                self.device.cmd_pipeline_barrier(self.commands, EVERY_STAGE, after, flags, &[], &[], &[first_use])
+            };
             self.upload(id);
         }
         for step in &self.case.steps {
             self.barrier();
             match step {
                 Step::Dispatch { pipeline, inputs, groups } => self.dispatch(*pipeline, inputs, *groups)?,
-                Step::Draw { pipeline, inputs, attachments, rect } => self.draw(*pipeline, inputs, attachments, *rect)?,
+                Step::Draw { pipeline, inputs, attachments, rect } => {
+                    self.draw(*pipeline, inputs, attachments, *rect)?
+                }
                 Step::Copy { from, to } => self.copy(*from, *to),
                 Step::Kernel { .. } => unreachable!("a checked Vulkan case runs no kernel"),
             }
@@ -79,7 +84,8 @@ impl Recorder<'_> {
     }
 
     fn barrier_before(&self, stage: vk::PipelineStageFlags, access: vk::AccessFlags) {
-        let memory = [vk::MemoryBarrier::default().src_access_mask(vk::AccessFlags::MEMORY_WRITE).dst_access_mask(access)];
+        let memory =
+            [vk::MemoryBarrier::default().src_access_mask(vk::AccessFlags::MEMORY_WRITE).dst_access_mask(access)];
         let flags = vk::DependencyFlags::empty();
         unsafe { self.device.cmd_pipeline_barrier(self.commands, EVERY_STAGE, stage, flags, &memory, &[], &[]) };
     }
@@ -87,14 +93,18 @@ impl Recorder<'_> {
     fn upload(&self, id: ResourceId) {
         if let Some(image) = self.resources.images.get(&id) {
             let buffer = self.resources.buffer(id);
-            unsafe { self.device.cmd_copy_buffer_to_image(self.commands, buffer, image.handle, LAYOUT, &image.regions()) };
+            unsafe {
+                self.device.cmd_copy_buffer_to_image(self.commands, buffer, image.handle, LAYOUT, &image.regions())
+            };
         }
     }
 
     fn download(&self, id: ResourceId) {
         if let Some(image) = self.resources.images.get(&id).filter(|image| image.is_written) {
             let buffer = self.resources.buffer(id);
-            unsafe { self.device.cmd_copy_image_to_buffer(self.commands, image.handle, LAYOUT, buffer, &image.regions()) };
+            unsafe {
+                self.device.cmd_copy_image_to_buffer(self.commands, image.handle, LAYOUT, buffer, &image.regions())
+            };
         }
     }
 
@@ -103,16 +113,29 @@ impl Recorder<'_> {
         if from != to && all.size > 0 {
             self.download(from);
             self.barrier();
-            unsafe { self.device.cmd_copy_buffer(self.commands, self.resources.buffer(from), self.resources.buffer(to), &[all]) };
+            unsafe {
+                self.device.cmd_copy_buffer(
+                    self.commands,
+                    self.resources.buffer(from),
+                    self.resources.buffer(to),
+                    &[all],
+                )
+            };
             self.barrier();
             self.upload(to);
         }
     }
 
     /// Binds a pipeline, compiled at its first use, and its inputs. Returns its render pass.
-    fn bind(&mut self, pipeline: PipelineId, inputs: &Inputs, attachments: Option<Vec<vk::Format>>) -> Run<vk::RenderPass> {
+    fn bind(
+        &mut self,
+        pipeline: PipelineId,
+        inputs: &Inputs,
+        attachments: Option<Vec<vk::Format>>,
+    ) -> Run<vk::RenderPass> {
         let Self { device, commands, case, .. } = *self;
-        let point = if attachments.is_some() { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
+        let point =
+            if attachments.is_some() { vk::PipelineBindPoint::GRAPHICS } else { vk::PipelineBindPoint::COMPUTE };
         let compiled = match self.compiled.entry(Key { pipeline, shape: Shape::of(inputs)?, attachments }) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {

@@ -3,7 +3,9 @@
 use std::{cell::LazyCell, collections::BTreeMap};
 
 use ash::vk;
-use dissent_case::{Addressing, BufferView, Case, Descriptor, Filter, Format, Index, Inputs, Module, ResourceId, Sampler, vulkan};
+use dissent_case::{
+    Addressing, BufferView, Case, Descriptor, Filter, Format, Index, Inputs, Module, ResourceId, Sampler, vulkan,
+};
 
 use super::{
     objects::Objects,
@@ -83,8 +85,10 @@ impl Shape {
         let range = vk::PushConstantRange { stage_flags: stage, offset: 0, size: self.push_bytes as u32 };
         let ranges = (range.size > 0).then_some(range);
         let info = vk::PipelineLayoutCreateInfo::default().set_layouts(&sets).push_constant_ranges(ranges.as_slice());
-        let handle = objects.own(unsafe { device.create_pipeline_layout(&info, None) }, ash::Device::destroy_pipeline_layout)?;
-        let sizes = self.bindings.values().map(|&(ty, descriptor_count)| vk::DescriptorPoolSize { ty, descriptor_count });
+        let handle =
+            objects.own(unsafe { device.create_pipeline_layout(&info, None) }, ash::Device::destroy_pipeline_layout)?;
+        let sizes =
+            self.bindings.values().map(|&(ty, descriptor_count)| vk::DescriptorPoolSize { ty, descriptor_count });
         Ok(Layout { handle, sets, sizes: sizes.collect() })
     }
 }
@@ -106,7 +110,8 @@ pub fn sets(
     }
     let (device, limits) = (&objects.gpu.device, objects.gpu.limits());
     let info = vk::DescriptorPoolCreateInfo::default().max_sets(layout.sets.len() as u32).pool_sizes(&layout.sizes);
-    let pool = objects.own(unsafe { device.create_descriptor_pool(&info, None) }, ash::Device::destroy_descriptor_pool)?;
+    let pool =
+        objects.own(unsafe { device.create_descriptor_pool(&info, None) }, ash::Device::destroy_descriptor_pool)?;
     let info = vk::DescriptorSetAllocateInfo::default().descriptor_pool(pool).set_layouts(&layout.sets);
     let sets = unsafe { device.allocate_descriptor_sets(&info) }?;
 
@@ -118,7 +123,9 @@ pub fn sets(
     };
     let range = |view: BufferView, alignment: u64, limit: u32, name: &str| {
         let (offset, rest) = (u64::from(view.offset), case[view.buffer].bytes.len() as u32 - view.offset);
-        need(offset.is_multiple_of(alignment), || format!("a buffer offset of {offset}, not a multiple of {alignment}"))?;
+        need(offset.is_multiple_of(alignment), || {
+            format!("a buffer offset of {offset}, not a multiple of {alignment}")
+        })?;
         let size = view.size.unwrap_or(rest);
         within(size, limit, name)?;
         Run::Ok(vk::DescriptorBufferInfo { buffer: resources.buffer(view.buffer), offset, range: size.into() })

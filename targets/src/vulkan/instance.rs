@@ -3,13 +3,12 @@
 use std::{
     env,
     ffi::{CStr, c_void},
-    mem,
+    fs, io, mem,
     path::Path,
     sync::Mutex,
 };
 
 use ash::{ext, vk};
-use libloading::Library;
 
 use crate::{discovery::places, driver};
 
@@ -40,10 +39,8 @@ impl Instance {
         driver::set_variable("VK_DRIVER_FILES", icd);
         driver::set_variable("VK_ICD_FILENAMES", icd);
         if let Some(prefix) = places::layer_prefix().filter(|_| validation && env::var_os("VK_LAYER_PATH").is_none()) {
-            driver::set_variable("VK_LAYER_PATH", prefix.join(places::LAYER_MANIFEST).with_file_name(""));
-            // The manifest names the library without its folder; one that is already loaded is found by its name.
-            let library = unsafe { Library::new(prefix.join("lib/libVkLayer_khronos_validation.so")) };
-            mem::forget(library.map_err(|error| error.to_string())?);
+            select_layers(&prefix)
+                .map_err(|error| format!("cannot use the layers of {}: {error}", prefix.display()))?;
         }
         let loader = unsafe { ash::Entry::load() }
             .map_err(|error| format!("there is no Vulkan loader ({error}); install libvulkan1"))?;
@@ -60,7 +57,9 @@ impl Instance {
             info = info.enabled_layer_names(&layers).enabled_extension_names(&extensions).push_next(&mut checks);
         }
         let raw = unsafe { loader.create_instance(&info, None) }.map_err(|error| match error {
-            vk::Result::ERROR_LAYER_NOT_PRESENT => "there are no validation layers; install vulkan-validationlayers".into(),
+            vk::Result::ERROR_LAYER_NOT_PRESENT => {
+                "there are no validation layers; install vulkan-validationlayers".into()
+            }
             _ => format!("the loader cannot load it (VK_{error:?}); VK_LOADER_DEBUG=error,driver shows why"),
         })?;
         if validation {
@@ -83,6 +82,20 @@ impl Instance {
     pub fn take_objection(&self) -> Option<String> {
         OBJECTION.lock().ok()?.take()
     }
+}
+
+/// An environment's manifest names its library without a folder, which would load the system's.
+fn select_layers(prefix: &Path) -> io::Result<()> {
+    let mut manifest: serde_json::Value = serde_json::from_slice(&fs::read(prefix.join(places::LAYER_MANIFEST))?)?;
+    let library = manifest.pointer_mut("/layer/library_path").ok_or(io::ErrorKind::InvalidData)?;
+    let path = prefix.join("lib").join(library.as_str().unwrap_or_default());
+    *library = path.to_string_lossy().into();
+    // Loaded before any driver, it brings its own C++ runtime rather than finding the system's older one.
+    mem::forget(unsafe { libloading::Library::new(path) }.map_err(io::Error::other)?);
+    // The worker's temporary folder is its own.
+    fs::write(env::temp_dir().join("validation.json"), manifest.to_string())?;
+    driver::set_variable("VK_LAYER_PATH", env::temp_dir());
+    Ok(())
 }
 
 unsafe extern "system" fn on_message(

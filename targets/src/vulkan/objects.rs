@@ -34,7 +34,8 @@ impl<'g> Objects<'g> {
     ) -> Run<vk::DeviceMemory> {
         let with = |flags| {
             let mut types = (0..).zip(self.gpu.memory.memory_types_as_slice());
-            types.find(|(position, ty)| needs.memory_type_bits >> position & 1 == 1 && ty.property_flags.contains(flags))
+            types
+                .find(|(position, ty)| needs.memory_type_bits >> position & 1 == 1 && ty.property_flags.contains(flags))
         };
         let (position, _) = with(flags | preferred).or(with(flags)).ok_or(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)?;
         let info = vk::MemoryAllocateInfo::default().allocation_size(needs.size).memory_type_index(position);

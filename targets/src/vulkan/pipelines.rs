@@ -43,7 +43,8 @@ pub fn compile(objects: &mut Objects, case: &Case, key: &Key, subgroup_size: u32
     let name = CString::new(pipeline.entry.as_str()).expect("a literal string holds no zero");
     let module = shader(objects, &case[pipeline.module])?;
     let mut shader = vk::PipelineShaderStageCreateInfo::default().stage(stage).module(module).name(&name);
-    let mut size = vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default().required_subgroup_size(subgroup_size);
+    let mut size =
+        vk::PipelineShaderStageRequiredSubgroupSizeCreateInfo::default().required_subgroup_size(subgroup_size);
     if !entries.is_empty() {
         shader = shader.specialization_info(&specialization);
     }
@@ -58,13 +59,15 @@ pub fn compile(objects: &mut Objects, case: &Case, key: &Key, subgroup_size: u32
         Some(formats) => {
             let pass = render_pass(objects, formats)?;
             let vertex = self::shader(objects, &pipeline.vertex_module())?;
-            let vertex = vk::PipelineShaderStageCreateInfo::default().stage(vk::ShaderStageFlags::VERTEX).module(vertex);
+            let vertex =
+                vk::PipelineShaderStageCreateInfo::default().stage(vk::ShaderStageFlags::VERTEX).module(vertex);
             let info = vk::GraphicsPipelineCreateInfo::default().layout(layout.handle).render_pass(pass);
             (graphics(&objects.gpu.device, info.stages(&[vertex.name(c"main"), shader]), formats.len()), pass)
         }
         None => {
             let info = vk::ComputePipelineCreateInfo::default().stage(shader).layout(layout.handle);
-            let created = unsafe { objects.gpu.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
+            let created =
+                unsafe { objects.gpu.device.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
             (created, vk::RenderPass::null())
         }
     };
@@ -82,7 +85,9 @@ fn pin(objects: &Objects, case: &Case, pipeline: PipelineId, stage: vk::ShaderSt
     let physical = &objects.gpu.physical;
     let Some(sizes) = physical.sizes else { return Ok(false) };
     let invocations: u32 = case.workgroup_size(pipeline).map_or(1, |axes| axes.iter().product());
-    if sizes.required_subgroup_size_stages.contains(stage) && invocations.div_ceil(size) <= sizes.max_compute_workgroup_subgroups {
+    if sizes.required_subgroup_size_stages.contains(stage)
+        && invocations.div_ceil(size) <= sizes.max_compute_workgroup_subgroups
+    {
         return Ok(true);
     }
     let module = &case[case[pipeline].module];
@@ -95,7 +100,8 @@ fn pin(objects: &Objects, case: &Case, pipeline: PipelineId, stage: vk::ShaderSt
 
 fn shader(objects: &mut Objects, module: &Module) -> Run<vk::ShaderModule> {
     let words = module.to_words();
-    let created = unsafe { objects.gpu.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None) };
+    let created =
+        unsafe { objects.gpu.device.create_shader_module(&vk::ShaderModuleCreateInfo::default().code(&words), None) };
     objects.own(created, ash::Device::destroy_shader_module)
 }
 
@@ -111,7 +117,8 @@ fn render_pass(objects: &mut Objects, formats: &[vk::Format]) -> Run<vk::RenderP
             .final_layout(layout)
     };
     let attachments: Vec<_> = formats.iter().map(attachment).collect();
-    let references: Vec<_> = (0..formats.len() as u32).map(|attachment| vk::AttachmentReference { attachment, layout }).collect();
+    let references: Vec<_> =
+        (0..formats.len() as u32).map(|attachment| vk::AttachmentReference { attachment, layout }).collect();
     let subpasses = [vk::SubpassDescription::default().color_attachments(&references)];
     let info = vk::RenderPassCreateInfo::default().attachments(&attachments).subpasses(&subpasses);
     objects.own(unsafe { objects.gpu.device.create_render_pass(&info, None) }, ash::Device::destroy_render_pass)
@@ -124,11 +131,17 @@ fn graphics(device: &ash::Device, info: vk::GraphicsPipelineCreateInfo, attachme
     let input = vk::PipelineVertexInputStateCreateInfo::default();
     let assembly = vk::PipelineInputAssemblyStateCreateInfo::default().topology(vk::PrimitiveTopology::TRIANGLE_LIST);
     let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
-    let raster = vk::PipelineRasterizationStateCreateInfo::default().front_face(vk::FrontFace::COUNTER_CLOCKWISE).line_width(1.0);
+    let raster = vk::PipelineRasterizationStateCreateInfo::default()
+        .front_face(vk::FrontFace::COUNTER_CLOCKWISE)
+        .line_width(1.0);
     let samples = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
-    let writes = vec![vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA); attachments];
+    let writes = vec![
+        vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA);
+        attachments
+    ];
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&writes);
-    let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR]);
+    let dynamic = vk::PipelineDynamicStateCreateInfo::default()
+        .dynamic_states(&[vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR]);
     let info = info
         .vertex_input_state(&input)
         .input_assembly_state(&assembly)

@@ -110,7 +110,10 @@ impl Physical {
         let (mut subgroups, mut driver, mut floats) = Default::default();
         let mut sizes = vk::PhysicalDeviceSubgroupSizeControlProperties::default();
         let query = |properties: &mut dyn vk::ExtendsPhysicalDeviceProperties2| unsafe {
-            instance.get_physical_device_properties2(handle, &mut vk::PhysicalDeviceProperties2::default().push_next(properties));
+            instance.get_physical_device_properties2(
+                handle,
+                &mut vk::PhysicalDeviceProperties2::default().push_next(properties),
+            );
         };
         if minor >= 1 {
             query(&mut subgroups);
@@ -139,7 +142,8 @@ impl Physical {
             None => Err(format!("{name} has no compute queue")),
             Some(_) => Ok(Some(self.profile(instance))),
         };
-        let pinnable = self.sizes.filter(|sizes| sizes.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE));
+        let pinnable =
+            self.sizes.filter(|sizes| sizes.required_subgroup_size_stages.contains(vk::ShaderStageFlags::COMPUTE));
         let range = pinnable.map(|sizes| sizes.min_subgroup_size..=sizes.max_subgroup_size);
         let subgroup_sizes = range.into_iter().flatten().filter(|size| size.is_power_of_two()).collect();
         // Such as "Mesa 22.3.6 (LLVM 15.0.6)" or "550.54.14". The number in `driverVersion` has no common format.
@@ -153,7 +157,8 @@ impl Physical {
     }
 
     fn family(&self) -> String {
-        let known = FAMILIES.iter().find(|(id, _)| *id == self.driver.driver_id).map(|(_, family)| (*family).to_owned());
+        let known =
+            FAMILIES.iter().find(|(id, _)| *id == self.driver.driver_id).map(|(_, family)| (*family).to_owned());
         known.unwrap_or_else(|| match format!("{:?}", self.driver.driver_id).to_lowercase().replace('_', "-") {
             number if number.parse::<i32>().is_ok() => format!("vulkan-{:x}", self.properties.vendor_id),
             name => name.trim_start_matches("mesa-").trim_end_matches("-proprietary").to_owned(),

@@ -48,7 +48,11 @@ impl Resources {
     pub fn create(objects: &mut Objects, case: &Case) -> Run<Self> {
         use vk::BufferUsageFlags as Usage;
         let usages = vulkan::image_usages(case);
-        within(case.resources.len() + usages.len(), objects.gpu.limits().max_memory_allocation_count, "maxMemoryAllocationCount")?;
+        within(
+            case.resources.len() + usages.len(),
+            objects.gpu.limits().max_memory_allocation_count,
+            "maxMemoryAllocationCount",
+        )?;
         let mut buffer_usages = vec![Usage::TRANSFER_SRC | Usage::TRANSFER_DST; case.resources.len()];
         for bound in case.steps.iter().filter_map(|step| step.inputs()).flat_map(|inputs| &inputs.bindings) {
             match bound.descriptor {
@@ -104,8 +108,15 @@ impl DeviceImage {
     fn create(objects: &mut Objects, shape: Image, usage: ImageUsage) -> Run<Self> {
         use vk::ImageUsageFlags as Usage;
         let gpu = objects.gpu;
-        let uses = [(usage.sampled, Usage::SAMPLED), (usage.storage, Usage::STORAGE), (usage.attachment, Usage::COLOR_ATTACHMENT)];
-        let flags = uses.iter().filter(|(is_used, _)| *is_used).fold(Usage::TRANSFER_SRC | Usage::TRANSFER_DST, |all, used| all | used.1);
+        let uses = [
+            (usage.sampled, Usage::SAMPLED),
+            (usage.storage, Usage::STORAGE),
+            (usage.attachment, Usage::COLOR_ATTACHMENT),
+        ];
+        let flags = uses
+            .iter()
+            .filter(|(is_used, _)| *is_used)
+            .fold(Usage::TRANSFER_SRC | Usage::TRANSFER_DST, |all, used| all | used.1);
         let info = vk::ImageCreateInfo::default()
             .image_type(vk::ImageType::from_raw(shape.dimension as i32))
             .format(format(shape.format)?)
@@ -116,19 +127,34 @@ impl DeviceImage {
             .usage(flags);
         let (instance, physical) = (&gpu.instance.raw, gpu.physical.handle);
         let most = unsafe {
-            instance.get_physical_device_image_format_properties(physical, info.format, info.image_type, info.tiling, flags, info.flags)
+            instance.get_physical_device_image_format_properties(
+                physical,
+                info.format,
+                info.image_type,
+                info.tiling,
+                flags,
+                info.flags,
+            )
         };
         let fits = most.is_ok_and(|most| {
             let vk::Extent3D { width, height, depth } = most.max_extent;
             let limits = [width, height, depth, most.max_mip_levels, most.max_array_layers];
-            shape.extent.into_iter().chain([info.mip_levels, info.array_layers]).zip(limits).all(|(wanted, most)| wanted <= most)
+            shape
+                .extent
+                .into_iter()
+                .chain([info.mip_levels, info.array_layers])
+                .zip(limits)
+                .all(|(wanted, most)| wanted <= most)
         });
         let is_volume_array = shape.dimension == Dimension::D3 && shape.layers.is_some();
-        need(fits && !is_volume_array, || format!("{} images of {} and size {:?}", shape.dimension, shape.format, shape.extent))?;
+        need(fits && !is_volume_array, || {
+            format!("{} images of {} and size {:?}", shape.dimension, shape.format, shape.extent)
+        })?;
         unsafe {
             let handle = objects.own(gpu.device.create_image(&info, None), ash::Device::destroy_image)?;
             let needs = gpu.device.get_image_memory_requirements(handle);
-            let memory = objects.allocate(needs, vk::MemoryPropertyFlags::empty(), vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
+            let memory =
+                objects.allocate(needs, vk::MemoryPropertyFlags::empty(), vk::MemoryPropertyFlags::DEVICE_LOCAL)?;
             gpu.device.bind_image_memory(handle, memory, 0)?;
             Ok(Self { handle, is_written: usage.storage || usage.attachment, shape })
         }
@@ -165,7 +191,12 @@ impl DeviceImage {
         let region = |mip_level| {
             vk::BufferImageCopy::default()
                 .buffer_offset(self.shape.level_offset(mip_level) as u64)
-                .image_subresource(vk::ImageSubresourceLayers { aspect_mask, mip_level, base_array_layer: 0, layer_count })
+                .image_subresource(vk::ImageSubresourceLayers {
+                    aspect_mask,
+                    mip_level,
+                    base_array_layer: 0,
+                    layer_count,
+                })
                 .image_extent(extent(self.shape.level_extent(mip_level)))
         };
         (0..self.shape.levels).map(region).collect()

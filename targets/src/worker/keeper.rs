@@ -75,7 +75,8 @@ fn own_path() -> PathBuf {
 
 /// A limit of 1 also stops the dumps that are piped to a program; 0 does not.
 fn forbid_core_dumps() {
-    let limit = |bytes| rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(bytes), maximum: Some(bytes) });
+    let limit =
+        |bytes| rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(bytes), maximum: Some(bytes) });
     let _ = limit(1).or_else(|_| limit(0));
 }
 

@@ -10,7 +10,10 @@ mod serve;
 
 use std::{
     borrow::Cow,
-    sync::{Arc, atomic::{AtomicBool, Ordering}},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -20,7 +23,11 @@ pub(crate) use log::last_lines;
 use process::{Interruption, Process};
 use protocol::{Answer, Probe, Request};
 
-use crate::{Error, Outcome, Target, crash, target::{Launch, Surroundings}, tool};
+use crate::{
+    Error, Outcome, Target, crash,
+    target::{Launch, Surroundings},
+    tool,
+};
 
 const KEEPER_FLAG: &str = "--dissent-keeper";
 const WORKER_FLAG: &str = "--dissent-worker";
@@ -193,7 +200,11 @@ impl Helper {
 }
 
 /// Starts a process and makes its first request. Fails with the problem, or with none when aborted.
-fn greet(surroundings: &Surroundings, request: &Request, abort: &AtomicBool) -> Result<(Process, protocol::Reply), Option<String>> {
+fn greet(
+    surroundings: &Surroundings,
+    request: &Request,
+    abort: &AtomicBool,
+) -> Result<(Process, protocol::Reply), Option<String>> {
     let mut process = Process::spawn(surroundings).map_err(|error| format!("cannot start a worker: {error}"))?;
     let with_log = |problem: String, log: &str| match log::last_lines(log, 6) {
         "" => Some(problem),
@@ -219,5 +230,3 @@ fn greet(surroundings: &Surroundings, request: &Request, abort: &AtomicBool) -> 
         }
     }
 }
-
-

@@ -109,7 +109,8 @@ impl Process {
                 self.read_output();
             }
             if socket {
-                let open = matches!(self.socket.read_to_end(&mut received), Err(e) if e.kind() == ErrorKind::WouldBlock);
+                let open =
+                    matches!(self.socket.read_to_end(&mut received), Err(e) if e.kind() == ErrorKind::WouldBlock);
                 if let Some(reply) = protocol::decode::<Reply>(&received) {
                     return reply.inspect(|reply| self.reported_cpu = reply.lifetime).map_err(Interruption::Io);
                 } else if !open {

@@ -13,11 +13,21 @@ pub const HEADER_BYTES: usize = size_of::<u64>();
 pub enum Request<'a> {
     Probe(Backend),
     Open(Backend),
-    Run { case: Cow<'a, Case>, subgroup_size: u32, limit: Duration },
+    Run {
+        case: Cow<'a, Case>,
+        subgroup_size: u32,
+        limit: Duration,
+    },
     /// Asks the JIT which pass its limit keeps from running.
-    NamePass { case: Cow<'a, Case>, subgroup_size: u32 },
+    NamePass {
+        case: Cow<'a, Case>,
+        subgroup_size: u32,
+    },
     LoadValidator(PathBuf),
-    Validate { rules: Rules, module: Cow<'a, [u8]> },
+    Validate {
+        rules: Rules,
+        module: Cow<'a, [u8]>,
+    },
 }
 
 #[derive(Serialize, Deserialize)]

@@ -53,7 +53,8 @@ fn answer_requests() -> io::Result<()> {
             Err(error) => Err(format!("the request cannot be read: {error}")),
         };
         let (lifetime, peak_kib) = usage();
-        let reply = Reply { answer: answer.unwrap_or_else(Answer::Failed), inside: lifetime - before, lifetime, peak_kib };
+        let reply =
+            Reply { answer: answer.unwrap_or_else(Answer::Failed), inside: lifetime - before, lifetime, peak_kib };
         socket.write_all(&protocol::encode(&reply))?;
     }
 }
@@ -96,9 +97,13 @@ fn probe(backend: &Backend) -> Result<Probe, String> {
 
 fn open(backend: Backend) -> Result<Loaded, String> {
     Ok(match backend {
-        Backend::Vulkan { icd, device, validation } => Loaded::Vulkan(vulkan::Gpu::open(&icd, device, validation)?.into()),
+        Backend::Vulkan { icd, device, validation } => {
+            Loaded::Vulkan(vulkan::Gpu::open(&icd, device, validation)?.into())
+        }
         Backend::OpenCl { icd, device, options } => Loaded::OpenCl(opencl::Runtime::open(&icd, device, options)?),
-        Backend::Llvm { library, opt_level, pass_limit } => Loaded::Llvm(llvm::Compiler::open(&library, opt_level, pass_limit)?),
+        Backend::Llvm { library, opt_level, pass_limit } => {
+            Loaded::Llvm(llvm::Compiler::open(&library, opt_level, pass_limit)?)
+        }
         Backend::Tool { command } => Loaded::Tool(command),
     })
 }
@@ -117,5 +122,8 @@ fn usage() -> (Duration, u64) {
 }
 
 pub fn cpu_of(usage: &libc::rusage) -> Duration {
-    [usage.ru_utime, usage.ru_stime].iter().map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000)).sum()
+    [usage.ru_utime, usage.ru_stime]
+        .iter()
+        .map(|time| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000))
+        .sum()
 }
