@@ -14,6 +14,8 @@ use crate::{Mismatch, Subject, refines};
 
 /// How long a target gets for one case, unless the user says otherwise.
 pub const TIME_LIMIT: Duration = Duration::from_secs(20);
+/// The instructions that the limit is for.
+const USUAL_SIZE: usize = 2_500;
 /// A run that was late gets this many times as long before it counts as a hang: the machine may have been busy.
 const PATIENCE: u32 = 3;
 
@@ -227,7 +229,13 @@ impl Judge {
 
     fn run(&mut self, case: &Case) -> Result<Option<Outcome>, Error> {
         self.runs += 1;
-        self.worker.as_mut().map(|worker| worker.run(case, self.limit)).transpose()
+        let limit = self.limit_for(case);
+        self.worker.as_mut().map(|worker| worker.run(case, limit)).transpose()
+    }
+
+    /// Slow is not hung, and compile time grows with the module.
+    fn limit_for(&self, case: &Case) -> Duration {
+        self.limit.saturating_mul(case.instruction_count().div_ceil(USUAL_SIZE).max(1) as u32)
     }
 
     fn weigh(&mut self, case: &Case, device: &Device, allowed: Allowed, outcome: Outcome) -> Result<Judgement, Error> {
@@ -240,7 +248,7 @@ impl Judge {
             Outcome::Transformed(modules) => self.weigh_modules((case, &allowed), device, &modules),
             Outcome::Crashed(crash) => crashed(crash),
             Outcome::DeviceLost(log) => crashed(Crash { cause: "device lost".to_owned(), frames: Vec::new(), log }),
-            Outcome::TimedOut => Judgement::new(Verdict::Timeout, format!("no answer in {:?}", self.limit)),
+            Outcome::TimedOut => Judgement::new(Verdict::Timeout, format!("no answer in {:?}", self.limit_for(case))),
             Outcome::Rejected(message) => Judgement::new(Verdict::Rejected, message),
             Outcome::Unsupported(reason) => Judgement::new(Verdict::Unsupported, reason),
         };
@@ -331,7 +339,9 @@ fn held_to_expectations(case: &Case, allowed: Allowed) -> Judgement {
     let judgement = match (standing.failures.first(), standing.unchecked) {
         _ if case.expectations.is_empty() => Judgement::agreeing(allowed.checked()),
         (None, 0) => Judgement::agreeing(standing.checked),
-        (None, open) => Judgement::new(Verdict::Undefined, format!("the specification leaves {open} expected values open")),
+        (None, open) => {
+            Judgement::new(Verdict::Undefined, format!("the specification leaves {open} expected values open"))
+        }
         (Some(first), _) => {
             let (cell, name) = (first.expected, &case[first.resource].name);
             let detail = format!(

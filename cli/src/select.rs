@@ -14,7 +14,7 @@ pub struct TargetArgs {
     /// A target's name, or a glob; may be repeated. `interpreter` is the reference alone [default: all]
     #[arg(long = "target", value_name = "T")]
     pub patterns: Vec<String>,
-    /// How long a target may take over one case [default: 20s]
+    /// How long a target may take over one case, for each 2,500 instructions [default: 20s]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<Duration>,
 }
