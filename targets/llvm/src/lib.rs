@@ -1,8 +1,21 @@
 //! Translates a case to LLVM IR and runs it on the ORC JIT.
 
-use std::path::Path;
+mod engine;
+mod ir;
+mod program;
+mod runtime;
+mod standalone;
+mod translate;
+
+use std::{
+    path::Path,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
 
 use dissent_case::{Case, Outputs};
+pub use standalone::standalone;
+
+use crate::{engine::Engine, ir::Ir, program::Program};
 
 /// How a case is compiled and run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,30 +40,42 @@ pub enum Error {
     Load(String),
 }
 
-/// A loaded libLLVM.
-pub struct Jit;
+/// A loaded libLLVM. It runs one case at a time.
+pub struct Jit {
+    engine: Mutex<Engine>,
+    version: String,
+}
 
 impl Jit {
     pub fn load(library: &Path) -> Result<Self, Error> {
-        Err(Error::Load(format!("{}: no binding yet", library.display())))
+        let engine = Engine::new(library)?;
+        // `LLVMGetVersion` came with release 16, and the functions that we need with 15.
+        let version = engine.version.clone().unwrap_or_else(|| "15".into());
+        Ok(Self { engine: Mutex::new(engine), version })
     }
 
     /// Such as "19.1.7".
     pub fn version(&self) -> String {
-        String::new()
+        self.version.clone()
     }
 
-    pub fn run(&self, _case: &Case, _settings: &Settings) -> Result<Outputs, Error> {
-        Err(Error::Unsupported("any case yet".into()))
+    /// Runs the case in this process: one with undefined behaviour may crash it, and an endless one never returns.
+    pub fn run(&self, case: &Case, settings: &Settings) -> Result<Outputs, Error> {
+        let ir = Ir::default();
+        let program = Program::new(&ir, case, settings.subgroup_size)?;
+        let (text, memory) = (ir.finish(), &program.memory.bytes);
+        let outputs = self.engine().run(&text, program.uses_images, settings, memory, |memory| program.outputs(memory));
+        outputs.map_err(Error::Rejected)
     }
 
     /// The first pass that `settings.pass_limit` keeps from running, if there is one. Runs nothing of the case.
-    pub fn first_skipped_pass(&self, _case: &Case, _settings: &Settings) -> Result<Option<String>, Error> {
-        Err(Error::Unsupported("any case yet".into()))
+    pub fn first_skipped_pass(&self, case: &Case, settings: &Settings) -> Result<Option<String>, Error> {
+        let ir = Ir::default();
+        Program::new(&ir, case, settings.subgroup_size)?;
+        self.engine().first_skipped_pass(&ir.finish(), settings).map_err(Error::Rejected)
     }
-}
 
-/// A program for `lli` that runs the case, and exits non-zero exactly when an expectation fails.
-pub fn standalone(_case: &Case, _subgroup_size: u32) -> Result<String, Error> {
-    Err(Error::Unsupported("any case yet".into()))
+    fn engine(&self) -> MutexGuard<'_, Engine> {
+        self.engine.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }

@@ -1,0 +1,305 @@
+//! Barriers, group operations and derivatives. Each is a meeting, after which an invocation reads the others' values.
+
+use dissent_case::{
+    Inst, Op,
+    spirv::{ExecutionModel, GroupOperation, Scope},
+};
+
+use super::{Translator, Value, float::ignoring_nan, stage::ravel};
+use crate::{
+    ir::{BOOL, I32, I64, I128, INT4, PTR, Ty, Val},
+    runtime::scheduler::{BALLOT, MEET, NEXT, Reach, lane},
+};
+
+/// Whether an instruction may wait for other invocations.
+pub fn is_meeting(op: Op) -> bool {
+    let name = op.name();
+    ["Group", "Subgroup", "ControlBarrier", "DPd", "Fwidth", "ImageQueryLod"].iter().any(|start| name.starts_with(start))
+        || name.ends_with("ImplicitLod")
+}
+
+/// What an invocation knows after a meeting, until the next.
+#[derive(Clone, Copy)]
+struct Meeting<'a> {
+    values: Val<'a>,
+    ty: Ty,
+    lane: Val<'a>,
+}
+
+impl<'a> Meeting<'a> {
+    fn position(self) -> Val<'a> {
+        self.lane.get(lane::POSITION)
+    }
+
+    fn peers(self) -> Val<'a> {
+        self.lane.get(lane::PEERS)
+    }
+
+    fn present(self, position: Val<'a>) -> Val<'a> {
+        self.values.element(position, self.ty.bytes()).load(self.ty)
+    }
+
+    /// The value at any position; some value if nobody is there.
+    fn at(self, position: Val<'a>) -> Val<'a> {
+        let position = position.resize(32);
+        self.present(position.below(self.peers()).select(position, 0))
+    }
+
+    fn next(self, from: Val<'a>, to: Val<'a>) -> Val<'a> {
+        self.lane.ir.call(I32, NEXT, &[from, to])
+    }
+
+    fn first(self) -> Val<'a> {
+        self.next(self.lane.ir.int(0), self.peers())
+    }
+
+    /// Visits those present in a range of positions, in order.
+    fn each(self, from: Val<'a>, to: Val<'a>, visit: impl FnOnce(Val<'a>, Val<'a>)) {
+        let (ir, position) = (self.lane.ir, self.lane.ir.var(self.next(from, to)));
+        ir.repeat(
+            || position.get().below(to),
+            || {
+                let at = position.get();
+                visit(at, self.present(at));
+                position.set(self.next(at + 1, to));
+            },
+        );
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Combine {
+    Add,
+    Multiply,
+    Min,
+    Max,
+    UnsignedMin,
+    UnsignedMax,
+    And,
+    Or,
+    Xor,
+}
+
+impl Combine {
+    fn of(op: Op) -> Option<Self> {
+        let name = op.name().strip_prefix("Group")?;
+        Some(match name.trim_start_matches("NonUniform").trim_end_matches("KHR") {
+            "IAdd" | "FAdd" => Self::Add,
+            "IMul" | "FMul" => Self::Multiply,
+            "SMin" | "FMin" => Self::Min,
+            "SMax" | "FMax" => Self::Max,
+            "UMin" => Self::UnsignedMin,
+            "UMax" => Self::UnsignedMax,
+            "BitwiseAnd" | "LogicalAnd" => Self::And,
+            "BitwiseOr" | "LogicalOr" => Self::Or,
+            "BitwiseXor" | "LogicalXor" => Self::Xor,
+            _ => return None,
+        })
+    }
+
+    fn identity(self, like: Val) -> Val {
+        let largest = like.ty.mask() >> 1;
+        match self {
+            Self::Add | Self::UnsignedMax | Self::Or | Self::Xor => like.like(0),
+            Self::Multiply => like.like(1),
+            Self::UnsignedMin | Self::And => like.like(-1),
+            Self::Min if like.ty.is_float() => like.like(f64::INFINITY),
+            Self::Max if like.ty.is_float() => like.like(f64::NEG_INFINITY),
+            Self::Min => like.like(largest),
+            Self::Max => like.like(!largest),
+        }
+    }
+
+    fn apply<'a>(self, a: Val<'a>, b: Val<'a>) -> Val<'a> {
+        match self {
+            Self::Add => a + b,
+            Self::Multiply => a * b,
+            Self::Min if a.ty.is_float() => ignoring_nan("minnum", a, b),
+            Self::Max if a.ty.is_float() => ignoring_nan("maxnum", a, b),
+            Self::Min => a.min(b),
+            Self::Max => a.max(b),
+            Self::UnsignedMin => a.paired("umin", b),
+            Self::UnsignedMax => a.paired("umax", b),
+            Self::And => a & b,
+            Self::Or => a | b,
+            Self::Xor => a ^ b,
+        }
+    }
+}
+
+fn has_bit<'a>(ballot: Val<'a>, position: Val<'a>) -> Val<'a> {
+    let position = position.resize(32);
+    ((ballot.at((position >> 5) & 3) >> (position & 31)) & 1).ne(0)
+}
+
+impl<'a> Translator<'a> {
+    fn meet(&self, reach: Reach, value: Val<'a>) -> Meeting<'a> {
+        let (ir, bytes) = (self.ir, value.ty.bytes() as u32);
+        let exchange_bytes = &mut self.stage.borrow_mut().exchange_bytes;
+        *exchange_bytes = bytes.max(*exchange_bytes);
+        let args = [self.path_end(), self.next_rank(), ir.int(reach as u32), ir.var(value).address, ir.int(bytes)];
+        Meeting { values: ir.call(PTR, MEET, &args), ty: value.ty, lane: self.context.get().lane }
+    }
+
+    /// Who takes part in an instruction whose first operand is its scope. A kernel's control flow has no structure
+    /// that says where invocations come together again, so there we wait for all wherever all must come.
+    fn reach(&self, inst: &Inst) -> Reach {
+        let all_come = self.model == ExecutionModel::Kernel && !inst.op.name().starts_with("GroupNonUniform");
+        match Scope::from_u32(self.fixed(inst.arg(0)) as u32) {
+            Some(Scope::Workgroup) => Reach::Workgroup,
+            Some(Scope::Subgroup) if all_come => Reach::Subgroup,
+            Some(Scope::Subgroup) => Reach::Tangle,
+            _ => {
+                self.refuse(format_args!("Op{} beyond a subgroup or workgroup", inst.op));
+                Reach::Tangle
+            }
+        }
+    }
+
+    pub(super) fn subgroup(&self, inst: &Inst) -> Option<Value<'a>> {
+        let (ir, arg) = (self.ir, |position| self.arg(inst, position));
+        let meet = || self.meet(self.reach(inst), arg(1));
+        let read = |source: &dyn Fn(Val<'a>) -> Val<'a>| {
+            let meeting = meet();
+            meeting.at(source(meeting.position()))
+        };
+        let number = |position| arg(position).resize(32);
+        let val = match inst.op {
+            Op::ControlBarrier => self.meet(self.reach(inst), ir.zero(BOOL)).values,
+            Op::GroupNonUniformElect => {
+                let meeting = self.meet(self.reach(inst), ir.zero(BOOL));
+                meeting.first().eq(meeting.position())
+            }
+            Op::GroupNonUniformAll | Op::GroupAll => self.all(meet(), |vote| vote),
+            Op::GroupNonUniformAny | Op::GroupAny => !self.all(meet(), |vote| !vote),
+            Op::GroupNonUniformAllEqual => self.all_equal(meet()),
+            Op::SubgroupAllKHR => self.all(self.meet(Reach::Tangle, arg(0)), |vote| vote),
+            Op::SubgroupAnyKHR => !self.all(self.meet(Reach::Tangle, arg(0)), |vote| !vote),
+            Op::SubgroupAllEqualKHR => self.all_equal(self.meet(Reach::Tangle, arg(0))),
+            Op::GroupNonUniformBallot => self.ballot(arg(1)),
+            Op::SubgroupBallotKHR => self.ballot(arg(0)),
+            Op::GroupNonUniformBroadcastFirst | Op::SubgroupFirstInvocationKHR => {
+                let meeting = if inst.args.len() == 1 { self.meet(Reach::Tangle, arg(0)) } else { meet() };
+                meeting.present(meeting.first())
+            }
+            Op::SubgroupReadInvocationKHR => self.meet(Reach::Tangle, arg(0)).at(arg(1)),
+            Op::GroupNonUniformBroadcast | Op::GroupNonUniformShuffle => meet().at(arg(2)),
+            Op::GroupBroadcast => meet().at(ravel(number(2).first(4), self.context.get().lane.get(lane::GROUP_SIZE))),
+            Op::GroupNonUniformShuffleXor => read(&|own| own ^ number(2)),
+            Op::GroupNonUniformShuffleUp => read(&|own| own - number(2)),
+            Op::GroupNonUniformShuffleDown => read(&|own| own + number(2)),
+            Op::GroupNonUniformQuadBroadcast => read(&|own| (own & -4) + number(2)),
+            Op::GroupNonUniformQuadSwap => read(&|own| own ^ (number(2) + 1)),
+            Op::GroupNonUniformRotateKHR => {
+                let size = if inst.args.len() > 3 { number(3) } else { ir.int(self.subgroup_size) };
+                read(&|own| ((own + number(2)) & (size - 1)) + (own & -size))
+            }
+            Op::GroupNonUniformQuadAllKHR | Op::GroupNonUniformQuadAnyKHR => {
+                let (meeting, all) = (self.meet(Reach::Tangle, arg(0)), inst.op == Op::GroupNonUniformQuadAllKHR);
+                let quad = meeting.position() & -4;
+                self.fold(meeting, if all { Combine::And } else { Combine::Or }, [quad, quad + 4], None)
+            }
+            Op::GroupNonUniformPartitionEXT => {
+                let (own, meeting) = (arg(0), self.meet(Reach::Tangle, arg(0)));
+                let bits = ir.var(ir.zero(I128));
+                meeting.each(ir.int(0), meeting.peers(), |at, value| {
+                    let together = value.eq(own).reduce("and") | at.eq(meeting.position());
+                    bits.set(bits.get() | (together.resize(128) << at.resize(128)));
+                });
+                bits.get().bitcast(INT4)
+            }
+            Op::GroupNonUniformInverseBallot => has_bit(arg(1), self.subgroup_lane()),
+            Op::GroupNonUniformBallotBitExtract => has_bit(arg(1), arg(2)),
+            Op::GroupNonUniformBallotBitCount => {
+                let count = match GroupOperation::from_u32(inst.word(1))? {
+                    GroupOperation::InclusiveScan => self.subgroup_lane() + 1,
+                    GroupOperation::ExclusiveScan => self.subgroup_lane(),
+                    _ => ir.int(self.subgroup_size),
+                };
+                self.ballot_below(arg(2), count).unary("ctpop").reduce("add").resize(self.ty(inst.ty).width)
+            }
+            Op::GroupNonUniformBallotFindLSB | Op::GroupNonUniformBallotFindMSB => {
+                let bits = self.ballot_below(arg(1), ir.int(self.subgroup_size)).bitcast(I128);
+                let lowest = inst.op == Op::GroupNonUniformBallotFindLSB;
+                (if lowest { bits.total("cttz") } else { bits.like(127) - bits.total("ctlz") }).resize(self.ty(inst.ty).width)
+            }
+            Op::DPdx | Op::DPdxFine | Op::DPdxCoarse => self.derivatives(arg(0), inst.op == Op::DPdxCoarse)[0],
+            Op::DPdy | Op::DPdyFine | Op::DPdyCoarse => self.derivatives(arg(0), inst.op == Op::DPdyCoarse)[1],
+            Op::Fwidth | Op::FwidthFine | Op::FwidthCoarse => {
+                let [across, down] = self.derivatives(arg(0), inst.op == Op::FwidthCoarse);
+                across.abs() + down.abs()
+            }
+            op => self.arithmetic(inst, Combine::of(op)?)?,
+        };
+        Some(vec![val])
+    }
+
+    fn ballot(&self, vote: Val<'a>) -> Val<'a> {
+        self.meet(Reach::Tangle, vote);
+        self.ir.call(INT4, BALLOT, &[])
+    }
+
+    /// The first `count` bits of a ballot.
+    fn ballot_below(&self, ballot: Val<'a>, count: Val<'a>) -> Val<'a> {
+        let starts = self.ir.vector(&[0, 32, 64, 96].map(|start| self.ir.int(start)));
+        let kept = (count.splat(4) - starts).clamp(0, 32).resize(64);
+        ballot & ((self.ir.bits(I64.times(4), 1) << kept) - 1).resize(32)
+    }
+
+    fn all(&self, meeting: Meeting<'a>, test: impl FnOnce(Val<'a>) -> Val<'a>) -> Val<'a> {
+        let holds = self.ir.var(self.ir.bits(BOOL, 1));
+        meeting.each(self.ir.int(0), meeting.peers(), |_, value| holds.set(holds.get() & test(value)));
+        holds.get()
+    }
+
+    fn all_equal(&self, meeting: Meeting<'a>) -> Val<'a> {
+        let first = meeting.present(meeting.first());
+        self.all(meeting, |value| value.eq(first).reduce("and"))
+    }
+
+    fn arithmetic(&self, inst: &Inst, combine: Combine) -> Option<Val<'a>> {
+        use GroupOperation as Kind;
+        let (kind, meeting) = (Kind::from_u32(inst.word(1))?, self.meet(self.reach(inst), self.arg(inst, 2)));
+        let (start, own) = (self.ir.int(0), meeting.position());
+        let range = match kind {
+            Kind::Reduce | Kind::PartitionedReduceEXT => [start, meeting.peers()],
+            Kind::InclusiveScan | Kind::PartitionedInclusiveScanEXT => [start, own + 1],
+            Kind::ExclusiveScan | Kind::PartitionedExclusiveScanEXT => [start, own],
+            Kind::ClusteredReduce => {
+                let size = self.arg(inst, 3).resize(32);
+                [own & -size, (own & -size) + size]
+            }
+        };
+        let partition = (kind as u32 >= Kind::PartitionedReduceEXT as u32).then(|| self.arg(inst, 3));
+        Some(self.flush(self.fold(meeting, combine, range, partition)))
+    }
+
+    fn fold(&self, meeting: Meeting<'a>, combine: Combine, [from, to]: [Val<'a>; 2], partition: Option<Val<'a>>) -> Val<'a> {
+        let (ir, float) = (self.ir, meeting.ty.is_float());
+        let total = ir.var(combine.identity(ir.zero(meeting.ty)));
+        // A float's identity is only for an empty range: it would turn −0 into +0, and a lone NaN into infinity.
+        let empty = float.then(|| ir.var(ir.bits(BOOL, 1)));
+        meeting.each(from, to, |at, value| {
+            let include = || {
+                let combined = combine.apply(total.get(), value);
+                total.set(empty.map_or(combined, |empty| combined.unless(empty.get(), value)));
+                empty.inspect(|empty| empty.set(0));
+            };
+            match partition {
+                Some(ballot) => ir.when(has_bit(ballot, at), include),
+                None => include(),
+            }
+        });
+        total.get()
+    }
+
+    /// Across and down, within the invocation's quad.
+    pub(super) fn derivatives(&self, value: Val<'a>, coarse: bool) -> [Val<'a>; 2] {
+        if self.model != ExecutionModel::Fragment {
+            self.refuse("derivatives outside a fragment shader");
+        }
+        let meeting = self.meet(Reach::Tangle, value);
+        let own = if coarse { self.ir.int(0) } else { meeting.position() };
+        [1, 2].map(|axis| self.flush(meeting.present(own | axis) - meeting.present(own & !axis)))
+    }
+}
