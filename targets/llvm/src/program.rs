@@ -1,8 +1,8 @@
 //! Turns a whole case into one function and the memory that it works on.
 
 use dissent_case::{
-    Addressing, Api, Argument, Border, BufferView, Case, Channels, Descriptor, Dimension, Encoding, Format, Image, Index,
-    Inputs, NdRange, Outputs, Rect, ResourceId, ResourceKind, Sampler, Scalar, Step,
+    Addressing, Api, Argument, Border, BufferView, Case, Channels, Descriptor, Dimension, Encoding, Format, Image,
+    Index, Inputs, NdRange, Outputs, Rect, ResourceId, ResourceKind, Sampler, Scalar, Step,
     spirv::{ImageChannelDataType, ImageChannelOrder},
 };
 
@@ -167,7 +167,8 @@ impl<'c> Program<'c> {
         // Local arguments follow the workgroup's variables, so that one range of addresses is workgroup memory.
         let args = if let Step::Kernel { args, .. } = step { args.as_slice() } else { &[] };
         let shared = self.memory.reserve(stage.shared_bytes);
-        let local = |arg: &Argument| if let Argument::Local(bytes) = *arg { self.memory.reserve(bytes as usize) } else { 0 };
+        let local =
+            |arg: &Argument| if let Argument::Local(bytes) = *arg { self.memory.reserve(bytes as usize) } else { 0 };
         let locals: Vec<usize> = args.iter().map(local).collect();
         self.memory.point(record, step::SHARED, shared);
         self.memory.set(record, step::SHARED_BYTES, &[(self.memory.bytes.len() - shared) as u32]);
@@ -188,9 +189,10 @@ impl<'c> Program<'c> {
                 (Slot::Attachment(location), Step::Draw { attachments, .. }) => {
                     attachments.get(location as usize).map(|&attachment| self.add_handle(attachment))
                 }
-                (Slot::Descriptors { set, binding, handle }, Step::Dispatch { inputs, .. } | Step::Draw { inputs, .. }) => {
-                    Some(self.add_descriptors(inputs, set, binding, handle)?)
-                }
+                (
+                    Slot::Descriptors { set, binding, handle },
+                    Step::Dispatch { inputs, .. } | Step::Draw { inputs, .. },
+                ) => Some(self.add_descriptors(inputs, set, binding, handle)?),
                 _ => return Err(Error::Unsupported("a step of another kind than its pipeline".into())),
             };
             if let Some(target) = target {
@@ -255,7 +257,8 @@ impl<'c> Program<'c> {
         let Format { channels, encoding } = image.format;
         let record = self.memory.reserve(view::level(image.levels).0 as usize);
         let (order, sources) = channel_order(channels);
-        let targets = [0, 1, 2, 3].map(|channel| sources.iter().position(|&source| source == channel).unwrap_or(0) as u32);
+        let targets =
+            [0, 1, 2, 3].map(|channel| sources.iter().position(|&source| source == channel).unwrap_or(0) as u32);
         let [width, height, depth] = image.extent;
         self.memory.set(record, view::EXTENT, &[width, height, depth, image.layers.unwrap_or(1)]);
         self.memory.set(record, view::SOURCES, &sources);

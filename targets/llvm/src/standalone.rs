@@ -75,7 +75,9 @@ fn claim(cell: &Cell) -> Option<(Measure, [u64; 3])> {
     Some(match cell.allow {
         Allow::Exact(bits) => (Measure::Bits, [head, bits, bits]),
         Allow::Between { low, high } => (Measure::Integer, [head, low as u64, high as u64]),
-        Allow::Range { low, high, nan } => (Measure::Float, [head | u64::from(nan) << 32, low.to_bits(), high.to_bits()]),
+        Allow::Range { low, high, nan } => {
+            (Measure::Float, [head | u64::from(nan) << 32, low.to_bits(), high.to_bits()])
+        }
         Allow::Unsettled | Allow::Poison => return None,
     })
 }
@@ -118,7 +120,9 @@ impl<'a> Checker<'a> {
         let mut runs = std::collections::BTreeMap::<(Scalar, Measure), Vec<u8>>::new();
         for cell in cells {
             if let Some((measure, words)) = claim(cell) {
-                runs.entry((cell.scalar, measure)).or_default().extend(words.iter().flat_map(|word| word.to_le_bytes()));
+                runs.entry((cell.scalar, measure))
+                    .or_default()
+                    .extend(words.iter().flat_map(|word| word.to_le_bytes()));
             }
         }
         let (ir, name) = (self.ir, self.text(&self.case[resource].name));
@@ -139,13 +143,15 @@ impl<'a> Checker<'a> {
                         (inside, [number.resize(64), low, high], "%lld, expected %lld to %lld")
                     }
                     Measure::Float => {
-                        let number = if scalar.is_float() { value.resize(64) } else { value.to_float(64, scalar.is_signed()) };
+                        let number =
+                            if scalar.is_float() { value.resize(64) } else { value.to_float(64, scalar.is_signed()) };
                         let (low, high) = (low.bitcast(F64), high.bitcast(F64));
                         let inside = (number.ge(low) & number.le(high)) | (number.is_nan() & claim.get(NAN_ALLOWED));
                         (inside, [number, low, high], "%.17g, expected %.17g to %.17g")
                     }
                 };
-                let format = if wanted { format.to_owned() } else { format.replace("expected", "expected anything but") };
+                let format =
+                    if wanted { format.to_owned() } else { format.replace("expected", "expected anything but") };
                 let args = [name, offset, shown[0], shown[1], shown[2]];
                 self.fail_if(admitted.ne(u32::from(wanted)), &format!("%s at byte %u: {format}\n"), &args);
             });

@@ -82,7 +82,8 @@ impl Api {
                 let name = format!("LLVMInitialize{BACK_END}{part}");
                 library.get::<unsafe extern "C" fn()>(name.as_bytes()).map_err(failed)?();
             }
-            let get_version = library.get::<unsafe extern "C" fn(*mut c_uint, *mut c_uint, *mut c_uint)>(b"LLVMGetVersion");
+            let get_version =
+                library.get::<unsafe extern "C" fn(*mut c_uint, *mut c_uint, *mut c_uint)>(b"LLVMGetVersion");
             let version = get_version.ok().map(|get_version| {
                 let (mut major, mut minor, mut patch) = (0, 0, 0);
                 get_version(&mut major, &mut minor, &mut patch);

@@ -79,7 +79,9 @@ impl Engine {
             api.status(failed, message)?;
             let (cpu, features) = ((api.LLVMGetHostCPUName)(), (api.LLVMGetHostCPUFeatures)());
             let create = api.LLVMCreateTargetMachine;
-            self.machines.extend((0..4).map(|level| create(target, triple, cpu, features, level, RELOCATION_PIC, CODE_MODEL_SMALL)));
+            self.machines.extend(
+                (0..4).map(|level| create(target, triple, cpu, features, level, RELOCATION_PIC, CODE_MODEL_SMALL)),
+            );
             (api.LLVMDisposeMessage)(cpu);
             (api.LLVMDisposeMessage)(features);
         }
@@ -93,7 +95,8 @@ impl Engine {
         // SAFETY: the parser takes over the buffer, and the context frees the module.
         unsafe {
             let context = Owned((api.LLVMContextCreate)(), api.LLVMContextDispose);
-            let source = (api.LLVMCreateMemoryBufferWithMemoryRangeCopy)(text.as_ptr().cast(), text.len(), c"case".as_ptr());
+            let source =
+                (api.LLVMCreateMemoryBufferWithMemoryRangeCopy)(text.as_ptr().cast(), text.len(), c"case".as_ptr());
             let failed = (api.LLVMParseIRInContext)(context.0, source, &mut module, &mut message);
             api.status(failed, std::mem::replace(&mut message, null()))?;
             (api.LLVMSetTarget)(module, (api.LLVMOrcLLJITGetTripleString)(self.jit));
@@ -106,7 +109,8 @@ impl Engine {
                 (api.LLVMPassBuilderOptionsSetSLPVectorization)(options.0, (level > 1).into());
                 api.check((api.LLVMRunPasses)(module, passes.as_ptr(), machine, options.0))?;
             }
-            let failed = (api.LLVMTargetMachineEmitToMemoryBuffer)(machine, module, OBJECT_FILE, &mut message, &mut object);
+            let failed =
+                (api.LLVMTargetMachineEmitToMemoryBuffer)(machine, module, OBJECT_FILE, &mut message, &mut object);
             api.status(failed, message)?;
         }
         Ok(Owned(object, api.LLVMDisposeMemoryBuffer))

@@ -356,7 +356,11 @@ impl<'a> Val<'a> {
     /// This address, moved by a signed number of bytes.
     pub fn offset(self, bytes: impl Operand<'a>) -> Self {
         let bytes = bytes.shaped(self.ir, I64);
-        if bytes.known() == Some(0) { self } else { self.ir.emit(PTR, format_args!("getelementptr i8, ptr {}, {bytes}", self.bare())) }
+        if bytes.known() == Some(0) {
+            self
+        } else {
+            self.ir.emit(PTR, format_args!("getelementptr i8, ptr {}, {bytes}", self.bare()))
+        }
     }
 
     /// This address, moved by a signed number of elements.

@@ -47,6 +47,10 @@ impl<'a> Translator<'a> {
 
     fn atomic_target(&self, inst: &Inst) -> Val<'a> {
         let (address, frame) = (self.arg(inst, 0), self.context.get().frame);
-        if self.model == ExecutionModel::Fragment { address.unless(frame.get(HELPER), frame.offset(SCRATCH.0)) } else { address }
+        if self.model == ExecutionModel::Fragment {
+            address.unless(frame.get(HELPER), frame.offset(SCRATCH.0))
+        } else {
+            address
+        }
     }
 }

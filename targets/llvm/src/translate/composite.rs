@@ -75,7 +75,8 @@ impl<'a> Translator<'a> {
                 return (start..start + 1, Some(at));
             }
             if let Some(&(member, _)) = shape.members.get(at as usize) {
-                start += shape.members[..at as usize].iter().map(|&(ty, _)| self.shape(ty).leaves as usize).sum::<usize>();
+                start +=
+                    shape.members[..at as usize].iter().map(|&(ty, _)| self.shape(ty).leaves as usize).sum::<usize>();
                 shape = self.shape(member);
             } else {
                 shape = self.shape(shape.element);

@@ -94,7 +94,9 @@ impl<'a> Translator<'a> {
             Op::ConstantCompositeReplicateEXT | Op::SpecConstantCompositeReplicateEXT => {
                 as_op(Op::CompositeConstructReplicateEXT, &inst.args)
             }
-            Op::SpecConstantOp => as_op(Op::from_u32(inst.word(0)).unwrap_or(inst.op), inst.args.get(1..).unwrap_or_default()),
+            Op::SpecConstantOp => {
+                as_op(Op::from_u32(inst.word(0)).unwrap_or(inst.op), inst.args.get(1..).unwrap_or_default())
+            }
             Op::ConstantSampler => vec![self.constant_sampler(inst)],
             Op::Variable => vec![self.variable_address(inst)],
             op => vec![self.refuse(format_args!("{id} (Op{op}) as an operand"))],

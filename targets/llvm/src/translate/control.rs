@@ -74,7 +74,8 @@ impl<'a> Translator<'a> {
         let branches = Cfg::new(function, decoder);
         let structured = self.meets && self.model != ExecutionModel::Kernel;
         let order = if structured { Cfg::structural(function, decoder).order } else { branches.order.clone() };
-        let mut heads: Vec<Head> = function.blocks.iter().map(|_| Head { label: ir.label(), ..Head::default() }).collect();
+        let mut heads: Vec<Head> =
+            function.blocks.iter().map(|_| Head { label: ir.label(), ..Head::default() }).collect();
         let (mut texts, mut loops, mut deepest) = (Vec::new(), Vec::new(), 0);
         ir.jump(heads[0].label);
         for at in order {
@@ -109,7 +110,8 @@ impl<'a> Translator<'a> {
             }
             for target in decoder.successors(block) {
                 let Some(&to) = branches.positions.get(&target) else { continue };
-                let mut inputs: Value = phis(&function.blocks[to]).flat_map(|phi| self.phi_input(phi, block.label)).collect();
+                let mut inputs: Value =
+                    phis(&function.blocks[to]).flat_map(|phi| self.phi_input(phi, block.label)).collect();
                 // Only a loop that is already translated has its counter: this is its back edge.
                 inputs.push(heads[to].iteration.map_or(ir.int(0), |iteration| iteration + 1));
                 heads[to].edges.push((ir.current(), inputs));
@@ -123,8 +125,14 @@ impl<'a> Translator<'a> {
         for (text, at) in texts {
             ir.paste(&text);
             for (position, phi) in heads[at].phis.iter().enumerate() {
-                let input = |(from, inputs): &(Label, Value<'a>)| Some(format!("[{}, {from}]", inputs.get(position)?.bare()));
-                ir.effect(format_args!("{} = phi {} {}", phi.bare(), phi.ty, list(heads[at].edges.iter().filter_map(input))));
+                let input =
+                    |(from, inputs): &(Label, Value<'a>)| Some(format!("[{}, {from}]", inputs.get(position)?.bare()));
+                ir.effect(format_args!(
+                    "{} = phi {} {}",
+                    phi.bare(),
+                    phi.ty,
+                    list(heads[at].edges.iter().filter_map(input))
+                ));
             }
         }
         ir.paste(&tail);
@@ -132,7 +140,10 @@ impl<'a> Translator<'a> {
 
     fn phi_input(&self, phi: &Inst, from: Id) -> Value<'a> {
         let pair = phi.args.as_chunks().0.iter().find(|[_, parent]| *parent == from.0);
-        pair.map_or_else(|| vec![self.refuse(format_args!("phi {}, which lacks {from}", phi.id))], |[id, _]| self.value(Id(*id)))
+        pair.map_or_else(
+            || vec![self.refuse(format_args!("phi {}, which lacks {from}", phi.id))],
+            |[id, _]| self.value(Id(*id)),
+        )
     }
 
     fn terminator(&self, inst: &Inst, function: &Function, result: Val<'a>, label: &dyn Fn(Id) -> Label) {

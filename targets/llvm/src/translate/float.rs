@@ -120,7 +120,11 @@ impl<'a> Translator<'a> {
 
     pub(super) fn dot(&self, x: Val<'a>, y: Val<'a>) -> Val<'a> {
         let products = self.multiply(x, y);
-        if self.rounding(x.ty.width) == Rounding::RTE { products.reduce("fadd") } else { self.sum(products.components()) }
+        if self.rounding(x.ty.width) == Rounding::RTE {
+            products.reduce("fadd")
+        } else {
+            self.sum(products.components())
+        }
     }
 
     fn sum(&self, terms: Vec<Val<'a>>) -> Val<'a> {
@@ -128,7 +132,9 @@ impl<'a> Translator<'a> {
     }
 
     fn transform(&self, columns: &[Val<'a>], vector: Val<'a>) -> Val<'a> {
-        self.sum(columns.iter().zip(vector.components()).map(|(&column, factor)| self.multiply(column, factor)).collect())
+        self.sum(
+            columns.iter().zip(vector.components()).map(|(&column, factor)| self.multiply(column, factor)).collect(),
+        )
     }
 
     pub(super) fn float(&self, inst: &Inst) -> Option<Value<'a>> {

@@ -57,7 +57,10 @@ impl<'a> Translator<'a> {
                 if matches!(op, Glsl::ModfStruct | Glsl::FrexpStruct) {
                     vec![first, second.extend(self.leaf_types(inst.ty).last()?.width, true)]
                 } else {
-                    self.store_through(inst.arg(1), &[second.extend(self.ty(self.pointee(inst.arg(1)).ty).width, true)]);
+                    self.store_through(
+                        inst.arg(1),
+                        &[second.extend(self.ty(self.pointee(inst.arg(1)).ty).width, true)],
+                    );
                     vec![first]
                 }
             }
@@ -68,7 +71,8 @@ impl<'a> Translator<'a> {
                     return None;
                 }
                 let scale = determinant(&columns);
-                let column = |at| self.ir.vector(&(0..size).map(|row| cofactor(&columns, row, at)).collect::<Vec<_>>()) / scale;
+                let column =
+                    |at| self.ir.vector(&(0..size).map(|row| cofactor(&columns, row, at)).collect::<Vec<_>>()) / scale;
                 if op == Glsl::Determinant { vec![scale] } else { (0..size).map(column).collect() }
             }
             // An input is affine, and the one sample lies at the pixel's centre.

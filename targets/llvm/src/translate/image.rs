@@ -41,7 +41,15 @@ struct Access<'a> {
 impl<'a> Access<'a> {
     /// x, y, z and layer.
     fn spread(&self, coordinate: Val<'a>) -> Val<'a> {
-        let pick = |at| if at < self.axes { at } else if at == 3 && self.ty.arrayed { self.axes } else { u32::MAX };
+        let pick = |at| {
+            if at < self.axes {
+                at
+            } else if at == 3 && self.ty.arrayed {
+                self.axes
+            } else {
+                u32::MAX
+            }
+        };
         coordinate.extend(32, true).swizzle(&[0, 1, 2, 3].map(pick))
     }
 
@@ -61,7 +69,11 @@ impl<'a> Translator<'a> {
         };
         let filter = if inst.word(2) == SamplerFilterMode::Linear as u32 { Filter::Linear } else { Filter::Nearest };
         let words = sampler_words(&opencl_sampler(inst.word(1) != 0, filter, addressing));
-        self.ir.global(format_args!("constant [{} x i32] [{}]", words.len(), list(words.iter().map(|&word| self.ir.int(word)))))
+        self.ir.global(format_args!(
+            "constant [{} x i32] [{}]",
+            words.len(),
+            list(words.iter().map(|&word| self.ir.int(word)))
+        ))
     }
 
     /// `handles` is an image, or an image and its sampler. The mask of image operands stands at `mask_at`.
@@ -117,7 +129,10 @@ impl<'a> Translator<'a> {
             }
             Op::ImageFetch | Op::ImageRead => {
                 let access = access(2)?;
-                self.texel(inst, ir.call(INT4, READ, &[access.image, access.spread(arg(1)) + access.offset, access.level()]))
+                self.texel(
+                    inst,
+                    ir.call(INT4, READ, &[access.image, access.spread(arg(1)) + access.offset, access.level()]),
+                )
             }
             Op::ImageWrite => {
                 let access = access(3)?;
@@ -128,13 +143,19 @@ impl<'a> Translator<'a> {
                 return Some(Vec::new());
             }
             Op::ImageSampleExplicitLod | Op::ImageSampleImplicitLod => self.sample(inst, &access(2)?, false, None),
-            Op::ImageSampleProjExplicitLod | Op::ImageSampleProjImplicitLod => self.sample(inst, &access(2)?, true, None),
-            Op::ImageSampleDrefExplicitLod | Op::ImageSampleDrefImplicitLod => self.sample(inst, &access(3)?, false, Some(arg(2))),
+            Op::ImageSampleProjExplicitLod | Op::ImageSampleProjImplicitLod => {
+                self.sample(inst, &access(2)?, true, None)
+            }
+            Op::ImageSampleDrefExplicitLod | Op::ImageSampleDrefImplicitLod => {
+                self.sample(inst, &access(3)?, false, Some(arg(2)))
+            }
             Op::ImageSampleProjDrefExplicitLod | Op::ImageSampleProjDrefImplicitLod => {
                 self.sample(inst, &access(3)?, true, Some(arg(2)))
             }
             Op::ImageGather | Op::ImageDrefGather => self.gather(inst, &access(3)?, (true, FOOTPRINT)),
-            Op::ImageGatherQCOM => self.gather(inst, &access(4)?, *QCOM_FOOTPRINTS.get(self.fixed(inst.arg(3)) as usize)?),
+            Op::ImageGatherQCOM => {
+                self.gather(inst, &access(4)?, *QCOM_FOOTPRINTS.get(self.fixed(inst.arg(3)) as usize)?)
+            }
             _ => return None,
         };
         Some(vec![val])
@@ -180,8 +201,10 @@ impl<'a> Translator<'a> {
         if access.lod.or(access.bias).is_some() {
             return self.refuse("a gather with a level of detail");
         }
-        let (component, depth) = if compares { (ir.int(0), self.arg(inst, 2)) } else { (self.arg(inst, 2) & 3, ir.zero(F32)) };
-        let corner = [access.image, access.sampler, access.spread(self.arg(inst, 1)), level, ir.bits(BOOL, linear.into())];
+        let (component, depth) =
+            if compares { (ir.int(0), self.arg(inst, 2)) } else { (self.arg(inst, 2) & 3, ir.zero(F32)) };
+        let corner =
+            [access.image, access.sampler, access.spread(self.arg(inst, 1)), level, ir.bits(BOOL, linear.into())];
         let first = ir.call(INT4, CORNER, &corner) + access.offset;
         let texels = [0, 1, 2, 3].map(|at| {
             // With four offsets, each result is the first texel of a filter of its own.

@@ -103,7 +103,9 @@ impl<'a> Translator<'a> {
                 vec![sum, sum.below(x()).resize(sum.ty.width)]
             }
             Op::ISubBorrow => vec![x() - y(), x().below(y()).resize(x().ty.width)],
-            Op::UMulExtended | Op::SMulExtended => vec![x() * y(), multiply_high(x(), y(), inst.op == Op::SMulExtended)],
+            Op::UMulExtended | Op::SMulExtended => {
+                vec![x() * y(), multiply_high(x(), y(), inst.op == Op::SMulExtended)]
+            }
             _ => return None,
         })
     }

@@ -93,7 +93,9 @@ impl<'a> Translator<'a> {
         for (Leaf { offset, scattered, .. }, &leaf) in self.leaves(layout).into_iter().zip(value) {
             match scattered {
                 None => address.offset(offset).store(leaf),
-                Some(stride) => (0..).zip(leaf.components()).for_each(|(at, part)| address.offset(offset + at * stride).store(part)),
+                Some(stride) => {
+                    (0..).zip(leaf.components()).for_each(|(at, part)| address.offset(offset + at * stride).store(part))
+                }
             }
         }
     }
@@ -101,7 +103,11 @@ impl<'a> Translator<'a> {
     pub(super) fn store_through(&self, pointer: Id, value: &[Val<'a>]) -> Option<Value<'a>> {
         let (address, layout) = (self.val(pointer), self.pointee(pointer));
         let store = || self.store(address, layout, value);
-        if layout.declared { self.unless_helper(store) } else { store() }
+        if layout.declared {
+            self.unless_helper(store)
+        } else {
+            store()
+        }
         Some(Vec::new())
     }
 
@@ -159,7 +165,9 @@ impl<'a> Translator<'a> {
 
     /// The pointer that this one is a copy of.
     fn original(&self, mut pointer: Id) -> Id {
-        let copies = |def: &&Inst| matches!(def.op, Op::CopyObject | Op::AccessChain | Op::InBoundsAccessChain) && def.args.len() == 1;
+        let copies = |def: &&Inst| {
+            matches!(def.op, Op::CopyObject | Op::AccessChain | Op::InBoundsAccessChain) && def.args.len() == 1
+        };
         while let Some(def) = self.index.def(pointer).filter(copies) {
             pointer = def.arg(0);
         }
@@ -197,7 +205,10 @@ impl<'a> Translator<'a> {
         let (step, address) = (self.step(), pointer.address());
         let (shared, memory) = (step.get(step::SHARED).address(), step.get(step::MEMORY).address());
         (self.ir.int(StorageClass::Function as u32))
-            .unless((address - memory).compare("ule", step.get(step::MEMORY_END).address() - memory), StorageClass::CrossWorkgroup as u32)
+            .unless(
+                (address - memory).compare("ule", step.get(step::MEMORY_END).address() - memory),
+                StorageClass::CrossWorkgroup as u32,
+            )
             .unless((address - shared).compare("ule", step.get(step::SHARED_BYTES)), StorageClass::Workgroup as u32)
     }
 }

@@ -55,9 +55,16 @@ pub struct Stage {
 /// An address in the record of a step.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Slot {
-    Descriptors { set: u32, binding: u32, handle: Handle },
+    Descriptors {
+        set: u32,
+        binding: u32,
+        handle: Handle,
+    },
     /// The argument itself if it is an address, and else the address of its bytes.
-    Argument { position: usize, by_address: bool },
+    Argument {
+        position: usize,
+        by_address: bool,
+    },
     Attachment(u32),
 }
 
@@ -129,7 +136,8 @@ pub fn translate(ir: &Ir, index: &Index, pipeline: &Pipeline, name: &str, subgro
     let refuse = |what: String| Err(Error::Unsupported(what));
     let models = [ExecutionModel::GLCompute, ExecutionModel::Fragment, ExecutionModel::Kernel];
     let mut named = index.module.entries().filter(|entry| entry.name == pipeline.entry);
-    let Some((entry, model)) = named.find_map(|entry| Some((entry.function, entry.model.filter(|m| models.contains(m))?)))
+    let Some((entry, model)) =
+        named.find_map(|entry| Some((entry.function, entry.model.filter(|m| models.contains(m))?)))
     else {
         return refuse(format!("entry point {:?}, which is no compute, fragment or kernel one", pipeline.entry));
     };

@@ -100,11 +100,14 @@ impl<'a> Translator<'a> {
             | Cl::vstore_halfn_r
             | Cl::vstorea_halfn
             | Cl::vstorea_halfn_r => {
-                let data = if op == Cl::vstoren { x() } else { resize_float(x(), 16, Rounding::from_u32(inst.word(3))?) };
+                let data =
+                    if op == Cl::vstoren { x() } else { resize_float(x(), 16, Rounding::from_u32(inst.word(3))?) };
                 z().element(y(), stride(data.ty.bytes())).store(data);
                 return Some(Vec::new());
             }
             Cl::prefetch => return Some(Vec::new()),
+            // What a kernel prints is no part of a case's output.
+            Cl::printf => return Some(vec![self.ir.int(0)]),
             Cl::fract => {
                 let (x, below_one) = (x(), x().like(1).known()? - 1);
                 let (floor, zero) = (x.unary("floor"), x.like(0).paired("copysign", x));
@@ -129,7 +132,9 @@ impl<'a> Translator<'a> {
             Cl::acos | Cl::acosh | Cl::asin | Cl::asinh | Cl::atan | Cl::atanh | Cl::cosh | Cl::sinh | Cl::tanh => {
                 library(&format!("{op:?}"), &[x])
             }
-            Cl::erf | Cl::erfc | Cl::expm1 | Cl::lgamma | Cl::log1p | Cl::logb | Cl::tgamma => library(&format!("{op:?}"), &[x]),
+            Cl::erf | Cl::erfc | Cl::expm1 | Cl::lgamma | Cl::log1p | Cl::logb | Cl::tgamma => {
+                library(&format!("{op:?}"), &[x])
+            }
             Cl::atan2 | Cl::hypot | Cl::remainder => library(&format!("{op:?}"), &[x, y()]),
             Cl::ceil | Cl::fabs | Cl::floor | Cl::rint | Cl::round | Cl::trunc => x.unary(&format!("{op:?}")),
             Cl::sin | Cl::half_sin | Cl::native_sin => x.unary("sin"),
@@ -194,7 +199,8 @@ impl<'a> Translator<'a> {
     fn opencl_integer(&self, op: Cl, inst: &Inst) -> Option<Val<'a>> {
         let (x, y, z) = (self.arg(inst, 0), || self.arg(inst, 1), || self.arg(inst, 2));
         let (width, signed) = (x.ty.width, format!("{op:?}").starts_with("s_"));
-        let (wide, [min, max]) = (|x: Val<'a>| x.extend(2 * width, signed), if signed { ["smin", "smax"] } else { ["umin", "umax"] });
+        let (wide, [min, max]) =
+            (|x: Val<'a>| x.extend(2 * width, signed), if signed { ["smin", "smax"] } else { ["umin", "umax"] });
         let halve = |x: Val<'a>| x.binary(if signed { "ashr" } else { "lshr" }, 1);
         Some(match op {
             Cl::s_abs => x.abs(),

@@ -103,7 +103,8 @@ impl<'a> Translator<'a> {
     fn local_size(&self) -> [u32; 3] {
         let is_size = |inst: &&Inst| inst.op != Op::Variable && self.built_in(inst.id) == Some(BuiltIn::WorkgroupSize);
         let constant = self.index.module.globals.iter().find(is_size).map(|inst| &inst.args[..]);
-        match (constant.or(self.modes(ExecutionMode::LocalSizeId).next()), self.modes(ExecutionMode::LocalSize).next()) {
+        match (constant.or(self.modes(ExecutionMode::LocalSizeId).next()), self.modes(ExecutionMode::LocalSize).next())
+        {
             (Some(&[x, y, z]), _) => [x, y, z].map(|id| self.fixed(Id(id)) as u32),
             (None, Some(&[x, y, z])) => [x, y, z],
             _ => {
@@ -115,7 +116,8 @@ impl<'a> Translator<'a> {
 
     /// For a buffer variable or an array of them: the table of addresses and sizes.
     pub(super) fn buffer_table(&self, id: Id) -> Option<Val<'a>> {
-        let variable = self.index.def(id).filter(|def| def.op == Op::Variable && self.home(def) == Some(Home::Descriptor))?;
+        let variable =
+            self.index.def(id).filter(|def| def.op == Op::Variable && self.home(def) == Some(Home::Descriptor))?;
         (self.handle(variable) == Handle::Buffer).then(|| self.descriptors(variable))
     }
 
@@ -150,7 +152,8 @@ impl<'a> Translator<'a> {
     /// Defines the function that sets one invocation up, runs it, and writes its outputs.
     pub(super) fn define_entry(&self) {
         let (ir, fragment) = (self.ir, self.model == ExecutionModel::Fragment);
-        let used: Vec<&Inst> = self.variables().filter(|variable| self.globals.borrow().contains_key(&variable.id)).collect();
+        let used: Vec<&Inst> =
+            self.variables().filter(|variable| self.globals.borrow().contains_key(&variable.id)).collect();
         let of_class = |class| used.iter().copied().filter(move |variable| variable.word(0) == class as u32);
         ir.define(Header::new(self.name, None, &[PTR, PTR]), |args| {
             let (lane, path, frame) = (args[0], args[1], ir.alloca(self.frame_bytes, 128));
@@ -175,7 +178,8 @@ impl<'a> Translator<'a> {
             ir.run(&self.function_name(self.entry), &call);
             if fragment {
                 ir.ret_if(frame.get(HELPER) | frame.get(KILLED), None);
-                let initialised = self.variables().filter(|v| v.word(0) == StorageClass::Output as u32 && v.arg(1).is_some());
+                let initialised =
+                    self.variables().filter(|v| v.word(0) == StorageClass::Output as u32 && v.arg(1).is_some());
                 let outputs: Vec<&Inst> = of_class(StorageClass::Output).chain(initialised).collect();
                 self.write_outputs(&outputs);
             }
@@ -276,7 +280,8 @@ impl<'a> Translator<'a> {
 
     fn varying(&self, varying: &Varying, port: &Port) -> Val<'a> {
         let (ir, components) = (self.ir, port.component as usize..(port.component + port.ty.len) as usize);
-        let Some(origin) = varying.origin.get(components.clone()).filter(|_| varying.scalar.width() == port.ty.width) else {
+        let Some(origin) = varying.origin.get(components.clone()).filter(|_| varying.scalar.width() == port.ty.width)
+        else {
             return self.refuse(format_args!("input location {} with a value of another type", port.location));
         };
         let origin = ir.vector(&origin.iter().map(|&bits| ir.bits(port.ty.scalar(), bits)).collect::<Vec<_>>());
@@ -306,9 +311,15 @@ impl<'a> Translator<'a> {
                 pending.extend((0..shape.count).rev().map(|at| (element, offset + at * stride, None, component)));
             }
             for position in (0..shape.members.len()).rev() {
-                let word = |decoration| self.index.member_decoration(layout.ty, position as u32, decoration)?.first().copied();
+                let word =
+                    |decoration| self.index.member_decoration(layout.ty, position as u32, decoration)?.first().copied();
                 let (start, member) = self.member(layout, position);
-                pending.push((member, offset + start, word(Decoration::Location), word(Decoration::Component).unwrap_or(0)));
+                pending.push((
+                    member,
+                    offset + start,
+                    word(Decoration::Location),
+                    word(Decoration::Component).unwrap_or(0),
+                ));
             }
         }
         ports

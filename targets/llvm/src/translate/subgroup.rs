@@ -14,7 +14,9 @@ use crate::{
 /// Whether an instruction may wait for other invocations.
 pub fn is_meeting(op: Op) -> bool {
     let name = op.name();
-    ["Group", "Subgroup", "ControlBarrier", "DPd", "Fwidth", "ImageQueryLod"].iter().any(|start| name.starts_with(start))
+    ["Group", "Subgroup", "ControlBarrier", "DPd", "Fwidth", "ImageQueryLod"]
+        .iter()
+        .any(|start| name.starts_with(start))
         || name.ends_with("ImplicitLod")
 }
 
@@ -221,7 +223,8 @@ impl<'a> Translator<'a> {
             Op::GroupNonUniformBallotFindLSB | Op::GroupNonUniformBallotFindMSB => {
                 let bits = self.ballot_below(arg(1), ir.int(self.subgroup_size)).bitcast(I128);
                 let lowest = inst.op == Op::GroupNonUniformBallotFindLSB;
-                (if lowest { bits.total("cttz") } else { bits.like(127) - bits.total("ctlz") }).resize(self.ty(inst.ty).width)
+                (if lowest { bits.total("cttz") } else { bits.like(127) - bits.total("ctlz") })
+                    .resize(self.ty(inst.ty).width)
             }
             Op::DPdx | Op::DPdxFine | Op::DPdxCoarse => self.derivatives(arg(0), inst.op == Op::DPdxCoarse)[0],
             Op::DPdy | Op::DPdyFine | Op::DPdyCoarse => self.derivatives(arg(0), inst.op == Op::DPdyCoarse)[1],
@@ -274,7 +277,13 @@ impl<'a> Translator<'a> {
         Some(self.flush(self.fold(meeting, combine, range, partition)))
     }
 
-    fn fold(&self, meeting: Meeting<'a>, combine: Combine, [from, to]: [Val<'a>; 2], partition: Option<Val<'a>>) -> Val<'a> {
+    fn fold(
+        &self,
+        meeting: Meeting<'a>,
+        combine: Combine,
+        [from, to]: [Val<'a>; 2],
+        partition: Option<Val<'a>>,
+    ) -> Val<'a> {
         let (ir, float) = (self.ir, meeting.ty.is_float());
         let total = ir.var(combine.identity(ir.zero(meeting.ty)));
         // A float's identity is only for an empty range: it would turn −0 into +0, and a lone NaN into infinity.

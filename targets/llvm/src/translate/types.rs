@@ -147,7 +147,9 @@ impl Translator<'_> {
     /// The offset and layout of a structure's member.
     pub(super) fn member(&self, layout: Layout, position: usize) -> (u64, Layout) {
         let (ty, offset) = self.shape(layout.ty).members.get(position).copied().unwrap_or_default();
-        let find = |decoration| self.index.member_decoration(layout.ty, position as u32, decoration).filter(|_| layout.declared);
+        let find = |decoration| {
+            self.index.member_decoration(layout.ty, position as u32, decoration).filter(|_| layout.declared)
+        };
         let number = |decoration| Some(u64::from(*find(decoration)?.first()?));
         let strides = number(Decoration::MatrixStride).map(|stride| {
             let mut scalar = self.shape(ty);
@@ -201,7 +203,8 @@ impl Translator<'_> {
     fn collect_leaves(&self, layout: Layout, offset: u64, leaves: &mut Vec<Leaf>) {
         let shape = self.shape(layout.ty);
         if let Some(ty) = shape.leaf {
-            let scattered = layout.strides.map(|strides| strides.component).filter(|&stride| stride != ty.scalar().bytes());
+            let scattered =
+                layout.strides.map(|strides| strides.component).filter(|&stride| stride != ty.scalar().bytes());
             leaves.push(Leaf { offset, ty, scattered });
         } else if shape.element.is_some() && shape.leaves > 0 {
             let (stride, element) = self.element(layout);
