@@ -2,8 +2,28 @@
 
 use std::{env, fmt::Debug, fmt::Write, fs, path::Path};
 
-const NEWER_OPS: &[(u32, &str)] = &[(4545, "ImageGatherQCOM")];
-const NEWER_CAPABILITIES: &[(u32, &str)] = &[(4543, "ImageGatherLinearQCOM"), (4544, "ImageGatherExtendedModesQCOM")];
+// Intel's are from preview extensions, which SPIRV-LLVM-Translator writes and Khronos's grammar leaves out.
+const NEWER_OPS: &[(u32, &str)] = &[
+    (4545, "ImageGatherQCOM"),
+    (6113, "TypeTokenINTEL"),
+    (6216, "ClampConvertFToFINTEL"),
+    (6217, "StochasticRoundFToFINTEL"),
+    (6218, "ClampStochasticRoundFToFINTEL"),
+    (6219, "ClampStochasticRoundFToSINTEL"),
+    (6415, "ComplexFMulINTEL"),
+    (6416, "ComplexFDivINTEL"),
+    (6424, "ClampConvertFToSINTEL"),
+];
+const NEWER_CAPABILITIES: &[(u32, &str)] = &[
+    (4543, "ImageGatherLinearQCOM"),
+    (4544, "ImageGatherExtendedModesQCOM"),
+    (6112, "TokenTypeINTEL"),
+    (6212, "Float4E2M1INTEL"),
+    (6213, "Float4E2M1CooperativeMatrixINTEL"),
+    (6215, "FloatConversionsFtoFINTEL"),
+    (6216, "FloatConversionsFtoSINTEL"),
+    (6414, "ComplexFloatMulDivINTEL"),
+];
 
 fn main() {
     let source = enumeration("Op", spirv::Op::from_u32, NEWER_OPS)

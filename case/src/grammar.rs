@@ -65,6 +65,30 @@ const IMAGE_GATHER_QCOM: &[LogicalOperand] = &[
     LogicalOperand { kind: OperandKind::ImageOperands, quantifier: OperandQuantifier::ZeroOrOne },
 ];
 
+/// A result that is computed from ids.
+const FROM_IDS: &[LogicalOperand] = &[
+    one(OperandKind::IdResultType),
+    one(OperandKind::IdResult),
+    one(OperandKind::IdRef),
+    LogicalOperand { kind: OperandKind::IdRef, quantifier: OperandQuantifier::ZeroOrMore },
+];
+
+/// The instructions that `rspirv` lacks, with their operands and capabilities.
+const NEWER: &[(Op, &[LogicalOperand], &[Capability])] = {
+    use Capability::*;
+    &[
+        (Op::ImageGatherQCOM, IMAGE_GATHER_QCOM, &[ImageGatherLinearQCOM, ImageGatherExtendedModesQCOM]),
+        (Op::TypeTokenINTEL, &[one(OperandKind::IdResult)], &[TokenTypeINTEL]),
+        (Op::ClampConvertFToFINTEL, FROM_IDS, &[FloatConversionsFtoFINTEL]),
+        (Op::StochasticRoundFToFINTEL, FROM_IDS, &[FloatConversionsFtoFINTEL]),
+        (Op::ClampStochasticRoundFToFINTEL, FROM_IDS, &[FloatConversionsFtoFINTEL]),
+        (Op::ClampStochasticRoundFToSINTEL, FROM_IDS, &[FloatConversionsFtoSINTEL]),
+        (Op::ClampConvertFToSINTEL, FROM_IDS, &[FloatConversionsFtoSINTEL]),
+        (Op::ComplexFMulINTEL, FROM_IDS, &[ComplexFloatMulDivINTEL]),
+        (Op::ComplexFDivINTEL, FROM_IDS, &[ComplexFloatMulDivINTEL]),
+    ]
+};
+
 #[derive(Clone, Copy, Default)]
 struct Row {
     has_type: bool,
@@ -83,7 +107,9 @@ impl Row {
 
 static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
     let mut rows = vec![Row::default(); Op::ALL.last().map_or(0, |&op| op as usize + 1)];
-    rows[Op::ImageGatherQCOM as usize] = Row::new(IMAGE_GATHER_QCOM, &[]);
+    for &(op, operands, _) in NEWER {
+        rows[op as usize] = Row::new(operands, &[]);
+    }
     for inst in grammar::INSTRUCTION_TABLE.iter() {
         rows[inst.opcode as usize] = Row::new(inst.operands, inst.capabilities);
     }
@@ -110,14 +136,14 @@ impl Op {
 
     /// The capabilities of which any one enables this instruction.
     pub fn capabilities(self) -> Vec<Capability> {
-        match self {
-            Self::ImageGatherQCOM => vec![Capability::ImageGatherLinearQCOM, Capability::ImageGatherExtendedModesQCOM],
-            _ => ours(ROWS[self as usize].capabilities.iter().copied()),
+        match NEWER.iter().find(|row| row.0 == self) {
+            Some(row) => row.2.to_vec(),
+            None => ours(ROWS[self as usize].capabilities.iter().copied()),
         }
     }
 
     pub fn is_type(self) -> bool {
-        self.upstream().is_some_and(spirv::Op::is_type)
+        self.upstream().map_or(self == Self::TypeTokenINTEL, spirv::Op::is_type)
     }
 
     /// Whether this declares a constant, specialization constants included.
@@ -146,9 +172,13 @@ impl Capability {
 
     /// The extensions of which any one brings this capability. Some are also core in later versions.
     pub fn extensions(self) -> Vec<&'static str> {
-        match self.upstream() {
-            Some(known) => Operand::Capability(known).required_extensions(),
-            None => vec!["SPV_QCOM_image_processing3"],
+        match self {
+            Self::ImageGatherLinearQCOM | Self::ImageGatherExtendedModesQCOM => vec!["SPV_QCOM_image_processing3"],
+            Self::TokenTypeINTEL => vec!["SPV_INTEL_token_type"],
+            Self::Float4E2M1INTEL | Self::Float4E2M1CooperativeMatrixINTEL => vec!["SPV_INTEL_float4"],
+            Self::FloatConversionsFtoFINTEL | Self::FloatConversionsFtoSINTEL => vec!["SPV_INTEL_fp_conversions"],
+            Self::ComplexFloatMulDivINTEL => vec!["SPV_INTEL_complex_float_mul_div"],
+            _ => self.upstream().map_or_else(Vec::new, |known| Operand::Capability(known).required_extensions()),
         }
     }
 }

@@ -7,6 +7,7 @@ mod device;
 pub mod grammar;
 mod model;
 mod module;
+pub mod opencl;
 pub mod report;
 mod scalar;
 mod support;

@@ -1,15 +1,19 @@
 //! Reads the files that people bring, and writes the repros that driver teams accept.
 
 mod amber;
+mod c;
 mod error;
 mod glsl;
 mod listing;
 mod paste;
 mod spt;
 mod stream;
+mod writing;
 
 use std::{io::Read, path::Path};
 
+pub use amber::write_amber;
+pub use c::write_c;
 use dissent_case::{Case, Module, assemble, limits, spirv::MAGIC_NUMBER};
 pub use error::Error;
 use paste::Paste;
@@ -78,12 +82,4 @@ pub fn read_file(path: &Path) -> Result<Input, Error> {
     let mut bytes = Vec::with_capacity(size as usize + 1);
     file.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     read(&bytes)
-}
-
-pub fn write_amber(_case: &Case) -> Result<String, Error> {
-    Err(Error::Unwritable("AmberScript".to_owned()))
-}
-
-pub fn write_c(_case: &Case) -> Result<String, Error> {
-    Err(Error::Unwritable("C".to_owned()))
 }

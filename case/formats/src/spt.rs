@@ -2,6 +2,7 @@
 
 use dissent_case::{
     Module, Op,
+    grammar::OperandKind as Kind,
     text::{excerpt, names},
 };
 
@@ -27,7 +28,6 @@ pub fn read(text: &str) -> Result<Module> {
     while skip_comments(&mut cursor) {
         last = cursor.line;
         instruction(&mut cursor, &mut stream)?;
-        stream.end(last)?;
     }
     stream.finish(last)
 }
@@ -51,15 +51,29 @@ fn opening<'t>(cursor: &mut Cursor<'t>) -> Option<(usize, &'t str)> {
     name.starts_with(|c: char| c.is_ascii_uppercase()).then_some((count, name))
 }
 
-/// The translator has a few names of its own.
-fn opcode(name: &str) -> Option<Op> {
-    names::opcode(name).or_else(|| names::opcode(&name.replace("TypeAvc", "TypeSubgroupAvc")))
+/// The value of a name, which the translator may spell in its own way.
+fn value(stream: &Stream, kind: Kind, name: &str) -> Option<u32> {
+    stream.value(kind, name).or_else(|| match kind {
+        Kind::Decoration => stream.value(kind, name.strip_prefix("Decoration")?),
+        Kind::Capability => stream.value(kind, &name.replace("ConversionsINTEL", "ConversionsFtoFINTEL")),
+        // Its own `SPIRV.debug` numbers its instructions as the standard set does.
+        Kind::LiteralExtInstInteger => names::extended_instruction("OpenCL.DebugInfo.100", name),
+        Kind::LiteralInteger if stream.inst().op == Op::SpecConstantArchitectureINTEL => {
+            names::opcode(name).map(|op| op as u32)
+        }
+        _ => None,
+    })
 }
 
 fn instruction(cursor: &mut Cursor, stream: &mut Stream) -> Result {
     let at = *cursor;
     let (count, name) = opening(cursor).ok_or_else(|| at.expected("a word count and an instruction"))?;
-    stream.start(opcode(name).ok_or_else(|| at.error(format!("unknown instruction {}", excerpt(name))))?);
+    let op = names::opcode(name).ok_or_else(|| at.error(format!("unknown instruction {}", excerpt(name))))?;
+    // A count of 0 is a word of padding, which the translator too passes over.
+    if count == 0 {
+        return Ok(());
+    }
+    stream.start(op);
     // The translator's own tests have wrong counts, so the count only says whether a line may go on in the next.
     loop {
         while cursor.more_on_line() && !cursor.rest.starts_with(';') {
@@ -67,7 +81,7 @@ fn instruction(cursor: &mut Cursor, stream: &mut Stream) -> Result {
         }
         let mut next = *cursor;
         if stream.inst().word_count() >= count || !skip_comments(&mut next) || opening(&mut { next }).is_some() {
-            return Ok(());
+            return stream.end(at.line);
         }
         *cursor = next;
     }
@@ -84,7 +98,7 @@ fn operand(cursor: &mut Cursor, stream: &mut Stream) -> Result {
         return Ok(());
     }
     let kind = stream.next_kind();
-    let value = kind.and_then(|kind| stream.value(kind, word));
+    let value = kind.and_then(|kind| value(stream, kind, word));
     let unknown = || cursor.error(format!("Op{}: unknown operand {}", stream.inst().op, excerpt(word)));
     stream.operand(kind, value.ok_or_else(unknown)?);
     Ok(())

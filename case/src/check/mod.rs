@@ -65,7 +65,10 @@ impl Case {
             check_resource(resource)
         })?;
         let mut stages = Vec::new();
-        each(&self.pipelines, Part::Pipeline, |pipeline| step::stage(self, pipeline).map(|stage| stages.push(stage)))?;
+        let indices: Vec<_> = self.modules.iter().map(|_| std::cell::OnceCell::new()).collect();
+        each(&self.pipelines, Part::Pipeline, |pipeline| {
+            step::stage(self, &indices, pipeline).map(|stage| stages.push(stage))
+        })?;
         if self.steps.len() > limits::STEPS {
             let problem = format!("the steps are past the limit of {}", limits::STEPS);
             return Err(Invalid { part: Part::Step(limits::STEPS), problem });

@@ -1,13 +1,13 @@
 //! Checks pipelines, and the steps that run them.
 
+use std::cell::OnceCell;
+
 use rustc_hash::FxHashSet;
 
 use super::{Checked, check_same_size, ensure, limits, resource};
 use crate::{
-    Api, Argument, BufferView, Case, Descriptor, Dimension, Id, Image, Index, Inputs, NdRange, Op, Pipeline, Rect,
-    ResourceId, ResourceKind, Step,
-    spirv::{BuiltIn, Decoration, ExecutionMode, ExecutionModel},
-    text::excerpt,
+    Api, Argument, BufferView, Case, Descriptor, Dimension, Image, Index, Inputs, NdRange, Pipeline, Rect, ResourceId,
+    ResourceKind, Step, spirv::ExecutionModel, text::excerpt,
 };
 
 /// What a step must agree with in its pipeline's entry point.
@@ -17,7 +17,7 @@ pub(super) struct Stage {
     workgroup: [u32; 3],
 }
 
-pub(super) fn stage(case: &Case, pipeline: &Pipeline) -> Checked<Stage> {
+pub(super) fn stage<'c>(case: &'c Case, indices: &[OnceCell<Index<'c>>], pipeline: &Pipeline) -> Checked<Stage> {
     let module = case.modules.get(pipeline.module.0).ok_or("its module is missing")?;
     let (models, kinds): (&[_], _) = match case.api {
         Api::Vulkan => (&[ExecutionModel::GLCompute, ExecutionModel::Fragment], "compute or fragment entry point"),
@@ -51,29 +51,9 @@ pub(super) fn stage(case: &Case, pipeline: &Pipeline) -> Checked<Stage> {
         ensure!(varying.slopes.iter().all(suits), "the slopes at location {location} do not suit the varying");
     }
     let is_compute = model == ExecutionModel::GLCompute;
-    let workgroup = is_compute.then(|| workgroup_size(&Index::new(module), pipeline, function)).flatten();
+    let index = || indices[pipeline.module.0].get_or_init(|| Index::new(module));
+    let workgroup = is_compute.then(|| pipeline.workgroup_size(index())).flatten();
     Ok(Stage { model, parameters, workgroup: workgroup.unwrap_or([1; 3]) })
-}
-
-/// The declared size, where no `OpSpecConstantOp` computes it.
-fn workgroup_size(index: &Index, pipeline: &Pipeline, function: Id) -> Option<[u32; 3]> {
-    let value = |id: Id| {
-        let spec_id = index.decoration_word(id, Decoration::SpecId);
-        let given = pipeline.specialization.iter().find(|constant| Some(constant.spec_id) == spec_id);
-        Some(given.map(|constant| constant.bits).or_else(|| index.default_bits(id))? as u32)
-    };
-    let values = |ids: &[u32]| Some([value(Id(*ids.first()?))?, value(Id(*ids.get(1)?))?, value(Id(*ids.get(2)?))?]);
-    let mut constants = index.module.globals.iter().filter(|inst| inst.op != Op::Variable);
-    let built_in = Some(BuiltIn::WorkgroupSize as u32);
-    if let Some(size) = constants.find(|inst| index.decoration_word(inst.id, Decoration::BuiltIn) == built_in) {
-        return values(&size.args);
-    }
-    let mut modes = index.module.execution_modes.iter().filter(|inst| inst.arg(0) == function);
-    modes.find_map(|inst| match ExecutionMode::from_u32(inst.word(1))? {
-        ExecutionMode::LocalSize => Some([2, 3, 4].map(|position| inst.word(position))),
-        ExecutionMode::LocalSizeId => values(&inst.args[2..]),
-        _ => None,
-    })
 }
 
 pub(super) fn check(case: &Case, stages: &[Stage], step: &Step) -> Checked {

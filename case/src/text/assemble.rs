@@ -33,7 +33,8 @@ pub(super) fn assemble_part(
     let (ids, end) = Ids::reserve(Lexer { text, at: start }, stop);
     let lexer = Lexer { text: &text[..end.unwrap_or(text.len())], at: start };
     let header = Header::read(lexer.clone());
-    let mut assembler = Assembler { lexer, ahead: [None; 2], ids, operands: Operands::default() };
+    let mut assembler =
+        Assembler { lexer, ahead: [None; 2], ids, operands: Operands::default(), stated_bound: header.bound };
     assembler.advance();
     assembler.advance();
 
@@ -62,6 +63,7 @@ struct Assembler<'t> {
     ahead: [Option<Token<'t>>; 2],
     ids: Ids<'t>,
     operands: Operands,
+    stated_bound: u32,
 }
 
 impl<'t> Assembler<'t> {
@@ -100,7 +102,12 @@ impl<'t> Assembler<'t> {
         let mut inst = Inst::effect(op, &[]);
         if op.has_type() {
             let ty = self.next_operand().ok_or_else(|| error(name, format!("Op{op} needs a result type")))?;
-            inst.ty = self.id(ty).map_err(|message| error(ty, message))?;
+            let raw = ty
+                .text
+                .strip_prefix('!')
+                .and_then(|word| word.parse().ok())
+                .filter(|id| (1..self.stated_bound).contains(id));
+            inst.ty = raw.map_or_else(|| self.id(ty), |id| Ok(Id(id))).map_err(|message| error(ty, message))?;
         }
         if let Some(result) = result {
             inst.id = self.ids.define(result).map_err(|message| error(result, message))?;

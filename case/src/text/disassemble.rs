@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Operands, friendly, header, lexer::quote};
 use crate::{Id, Inst, Module, grammar::OperandKind as Kind, literal};
@@ -25,6 +25,8 @@ pub fn disassemble_numbered(module: &Module) -> String {
 pub struct Disassembler {
     names: FxHashMap<Id, String>,
     operands: Operands,
+    /// While a whole module is printed: its ids. Any other is shown as a raw word, which still assembles.
+    defined: Option<FxHashSet<Id>>,
 }
 
 impl Disassembler {
@@ -35,7 +37,7 @@ impl Disassembler {
     fn with_names(module: &Module, names: FxHashMap<Id, String>) -> Self {
         let mut operands = Operands::default();
         module.insts().for_each(|inst| operands.declare(inst));
-        Self { names, operands }
+        Self { names, operands, defined: None }
     }
 
     /// An id as the disassembly writes it, with its `%`.
@@ -53,6 +55,9 @@ impl Disassembler {
     }
 
     fn module(mut self, module: &Module) -> String {
+        let mut defined = FxHashSet::default();
+        module.visit(|inst| _ = defined.insert(inst.id));
+        self.defined = Some(defined);
         let mut out = header::write(module);
         let mut result = String::new();
         module.visit(|inst| {
@@ -71,6 +76,10 @@ impl Disassembler {
         out
     }
 
+    fn is_defined(&self, id: Id) -> bool {
+        id.is_some() && self.defined.as_ref().is_none_or(|defined| defined.contains(&id))
+    }
+
     fn write_id(&self, id: Id, out: &mut String) {
         let _ = match self.names.get(&id) {
             Some(name) => write!(out, "%{name}"),
@@ -81,7 +90,9 @@ impl Disassembler {
     fn write_operation(&mut self, inst: &Inst, out: &mut String) {
         out.push_str("Op");
         out.push_str(inst.op.name());
-        if inst.ty.is_some() {
+        if inst.ty.is_some() && !self.is_defined(inst.ty) {
+            let _ = write!(out, " !{}", inst.ty.0);
+        } else if inst.ty.is_some() {
             out.push(' ');
             self.write_id(inst.ty, out);
         }
@@ -99,7 +110,7 @@ impl Disassembler {
     fn write_operand(&mut self, inst: &Inst, at: usize, out: &mut String) -> Option<usize> {
         let word = inst.args[at];
         let (text, words) = match self.operands.next_kind()? {
-            Kind::IdRef if word == 0 => return None,
+            Kind::IdRef if !self.is_defined(Id(word)) => return None,
             Kind::IdRef => {
                 out.push(' ');
                 self.write_id(Id(word), out);

@@ -149,6 +149,11 @@ pub fn enumerant_name(kind: Kind, word: u32) -> Option<String> {
     (set.len() == word.count_ones() as usize).then(|| if word == 0 { none.to_owned() } else { set.join("|") })
 }
 
+/// The number of an instruction in the extended set of that name.
+pub fn extended_instruction(set: &str, name: &str) -> Option<u32> {
+    ext_inst_table(set)?.iter().find(|inst| inst.opname == name).map(|inst| inst.opcode.into())
+}
+
 /// The instructions of one extended set.
 pub(super) struct ExtendedSet {
     pub by_name: FxHashMap<&'static str, u32>,

@@ -2,5 +2,7 @@
 
 mod read;
 mod vocabulary;
+mod write;
 
 pub use read::read;
+pub use write::write_amber;

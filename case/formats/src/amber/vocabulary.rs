@@ -1,6 +1,9 @@
 //! Amber's names for what a case holds, for both the reader and the writer.
 
-use dissent_case::{Addressing, Border, Comparison, Filter, Scalar, feature};
+use dissent_case::{
+    Addressing, Border, Comparison, Filter, Module, Op, Scalar, feature,
+    spirv::{BuiltIn, Decoration},
+};
 
 pub type Names<T> = &'static [(&'static str, T)];
 
@@ -66,6 +69,12 @@ pub fn value_of<T: Copy>(names: Names<T>, name: &str) -> Option<T> {
     names.iter().find(|(known, _)| *known == name).map(|&(_, value)| value)
 }
 
-pub fn name_of<T: PartialEq>(names: Names<T>, value: T) -> &'static str {
+pub fn name_of<T: PartialEq>(names: &[(&'static str, T)], value: T) -> &'static str {
     names.iter().find(|(_, known)| *known == value).map_or("", |&(name, _)| name)
+}
+
+/// Whether a shader has this built-in. Some tell Amber's rectangle from a case's.
+pub fn declares(module: &Module, built_in: BuiltIn) -> bool {
+    let decoration = [Decoration::BuiltIn as u32, built_in as u32];
+    module.annotations.iter().any(|inst| inst.op == Op::Decorate && inst.args.get(1..) == Some(&decoration))
 }

@@ -10,7 +10,7 @@ mod tokens;
 mod types;
 mod vertex;
 
-use dissent_case::{Case, Part, Step, limits, text::excerpt};
+use dissent_case::{Case, Part, Step, feature, limits, text::excerpt};
 use rustc_hash::FxHashMap;
 use tokens::Tokens;
 
@@ -93,10 +93,16 @@ pub fn read(text: &str) -> Result<Case> {
 impl Script<'_> {
     fn declaration(&mut self, keyword: &str) -> Result {
         match keyword {
-            "DEVICE_FEATURE" | "DEVICE_PROPERTY" | "DEVICE_EXTENSION" => {
+            "DEVICE_FEATURE" | "DEVICE_PROPERTY" => {
                 let name = self.tokens.name()?;
                 let unprefixed = name.rsplit_once('.').map_or(name, |(_, name)| name);
                 self.case.requires.features.insert(value_of(RENAMED_FEATURES, name).unwrap_or(unprefixed).to_owned());
+                Ok(())
+            }
+            // The modules say what they need of an extension. Only this one changes what they mean.
+            "DEVICE_EXTENSION" => {
+                let is_meaningful = self.tokens.name()? == "VK_KHR_maintenance8";
+                self.case.requires.features.extend(is_meaningful.then(|| feature::MAINTENANCE_8.to_owned()));
                 Ok(())
             }
             // These set up Amber itself.

@@ -8,7 +8,7 @@ use dissent_case::{
 use rustc_hash::FxHashMap;
 
 use super::{Script, pipeline::Declared};
-use crate::error::Result;
+use crate::{amber::vocabulary::declares, error::Result};
 
 /// Keeps a huge array out of the evaluation.
 const MOST_COMPONENTS: usize = 256;
@@ -190,23 +190,15 @@ fn number(scalar: Scalar, bits: u64) -> Option<Affine> {
     (scalar.nearest(scalar.to_f64(bits)) == bits).then(|| [scalar.to_f64(bits), 0.0, 0.0])
 }
 
-/// The built-in variables that a shader declares.
-fn declares(index: &Index, built_in: BuiltIn) -> bool {
-    index
-        .module
-        .annotations
-        .iter()
-        .any(|inst| inst.args.ends_with(&[Decoration::BuiltIn as u32, built_in as u32]) && inst.op == Op::Decorate)
-}
-
 impl Script<'_> {
     pub(super) fn varyings(&mut self, declared: &Declared, viewport: [f64; 4]) -> Result<Vec<Varying>> {
         let (Some(vertex), Some(fragment)) = (&declared.vertex, &declared.main) else { return Ok(Vec::new()) };
         let fragment = self.compiled(fragment.shader)?;
         let fragment = Index::new(&fragment);
         // Amber draws two back-facing triangles, and a case one front-facing one.
-        if let Some(built_in) =
-            [BuiltIn::FrontFacing, BuiltIn::PrimitiveId].into_iter().find(|&built_in| declares(&fragment, built_in))
+        if let Some(built_in) = [BuiltIn::FrontFacing, BuiltIn::PrimitiveId]
+            .into_iter()
+            .find(|&built_in| declares(fragment.module, built_in))
         {
             return self.tokens.unsupported(format!("the built-in {built_in:?} in a rectangle"));
         }
@@ -218,7 +210,7 @@ impl Script<'_> {
                 .tokens
                 .unsupported("a vertex shader that moves the rectangle or does more than pass values on");
         };
-        if (depth != 0.0 || declared.min_depth != 0.0) && declares(&fragment, BuiltIn::FragCoord) {
+        if (depth != 0.0 || declared.min_depth != 0.0) && declares(fragment.module, BuiltIn::FragCoord) {
             return self.tokens.unsupported("FragCoord in a rectangle whose depth is not 0");
         }
 
