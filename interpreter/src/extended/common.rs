@@ -26,12 +26,12 @@ impl Env {
 
     /// `f64::floor` and its like.
     pub(super) fn whole(&self, x: Real, round: fn(f64) -> f64) -> Option<Real> {
-        self.result(self.input(x)?.map_rising(round))
+        self.result(self.operand(x)?.map_rising(round))
     }
 
     /// The nearest whole number, where a half may go either way.
     pub(super) fn round_either_way(&self, x: Real) -> Option<Real> {
-        let x = self.input(x)?.leaf();
+        let x = self.operand(x)?.leaf();
         let round = |x: f64, at_half: fn(f64) -> f64| if x.fract().abs() == 0.5 { at_half(x) } else { x.round() };
         self.result(Real { low: round(x.low, f64::floor), high: round(x.high, f64::ceil), ..x })
     }

@@ -45,6 +45,11 @@ pub fn tanpi(x: f64) -> f64 {
     }
 }
 
+/// `libm` gives a number for some operands far below 1.
+pub fn acosh(x: f64) -> f64 {
+    if x < 1.0 { f64::NAN } else { libm::acosh(x) }
+}
+
 /// `pow` as the limit of `exp(y * log(x))`.
 pub fn powr(x: f64, y: f64) -> f64 {
     let is_indeterminate = (y == 0.0 && (x == 0.0 || x.is_infinite())) || (x == 1.0 && y.is_infinite());

@@ -106,18 +106,17 @@ pub fn split(
 }
 
 pub fn modf(env: &Env, [x, _]: [Real; 2]) -> Option<Parts> {
-    let x = env.input(x)?.leaf();
+    let x = env.operand(x)?.leaf();
     let whole = x.map_rising(f64::trunc);
     let fraction = match whole.low == whole.high || x.is_only_nan() {
         true => x.map_rising(|x| if x.is_infinite() { 0.0 } else { x.fract() }.copysign(x)),
         false => Real { low: if x.low < 0.0 { -1.0 } else { -0.0 }, high: f64::from(x.high > 0.0), ..x },
     };
-    // Vulkan holds the subtraction of doubles to no more than that of singles.
-    Some([env.operand(fraction).and_then(|fraction| env.result(fraction)), env.result(whole)])
+    Some([env.result(fraction), env.result(whole)])
 }
 
 pub fn frexp(env: &Env, [x, _]: [Real; 2]) -> Option<Parts> {
-    let x = env.input(x)?.leaf();
+    let x = env.operand(x)?.leaf();
     if x.is_only_nan() || (x.is_point() && (x.low == 0.0 || x.low.is_infinite())) {
         let is_specified = env.api == Api::OpenCl || x.is_finite();
         return is_specified.then(|| [env.result(x), Some(Real::point(0.0))]);

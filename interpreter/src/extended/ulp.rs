@@ -7,14 +7,15 @@ use dissent_case::{Scalar, spirv::OpenclStd100Op as Cl};
 
 use super::{
     common::{at_ends, ends},
-    elementary::{cospi, monotonic, powr, rootn, sinpi, tanpi, wave},
+    elementary::{acosh, cospi, monotonic, powr, rootn, sinpi, tanpi, wave},
 };
 use crate::float::{Env, Format, Order, Real, Unrounded, corners};
 
 /// The allowed error: for singles and doubles, and for halves.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 struct Ulps(f64, f64);
 
+/// The edge cases are listed only for the functions without `half_`.
 const HALF_FUNCTION: Ulps = Ulps(8192.0, 8192.0);
 const POWER: Ulps = Ulps(16.0, 4.0);
 
@@ -50,7 +51,7 @@ impl Unary {
         use Shape::{Branches, Irregular, Monotonic, Wave};
         let (function, ulps, shape): (fn(f64) -> f64, _, _) = match op {
             Cl::acos => (libm::acos, Ulps(4.0, 2.0), Monotonic),
-            Cl::acosh => (libm::acosh, Ulps(4.0, 2.0), Monotonic),
+            Cl::acosh => (acosh, Ulps(4.0, 2.0), Monotonic),
             Cl::acospi => (|x| libm::acos(x) / PI, Ulps(5.0, 2.0), Monotonic),
             Cl::asin => (libm::asin, Ulps(4.0, 2.0), Monotonic),
             Cl::asinh => (libm::asinh, Ulps(4.0, 2.0), Monotonic),
@@ -105,6 +106,7 @@ impl Unary {
         let is_extreme = y == 0.0 || y.is_infinite();
         match self.op {
             Cl::sqrt if env.scalar == Scalar::F64 => true,
+            _ if self.ulps == HALF_FUNCTION => y.is_infinite() && (x == 0.0 || x.is_infinite()),
             Cl::acospi | Cl::erfc if x == 0.0 => false,
             Cl::sinpi | Cl::cospi | Cl::tanpi if is_extreme => true,
             _ => x == 0.0 || x.is_infinite() || (x.abs() == 1.0 && is_extreme),
@@ -219,7 +221,7 @@ impl Binary {
         let (a, b) = if self.op == Cl::hypot { (a.abs(), b.abs()) } else { (a, b) };
         if ends(a).is_some() && ends(b).is_some() {
             let is_edge = |x: f64| x == 0.0 || !x.is_finite();
-            let is_prescribed = |a: f64, b: f64| is_edge(a) || is_edge(b) || (self.is_power() && a == 1.0);
+            let is_prescribed = |a: f64, b: f64| self.ulps != HALF_FUNCTION && (is_edge(a) || is_edge(b) || (self.is_power() && a == 1.0));
             return at_ends(a, b, |a, b| approximate(env, (self.function)(a, b), ulps, is_prescribed(a, b)));
         }
         if !(a.is_finite() && b.is_finite() && self.is_monotonic(a, b)) {
