@@ -60,8 +60,8 @@ impl Selection {
         Ok(Self(store.all_bugs(&narrow(query), scope)?))
     }
 
-    /// Streams the archive, and gives the number of repros in it.
-    pub fn write(&self, store: &Store, out: &mut dyn Write) -> Result<usize> {
+    /// Streams the archive.
+    pub fn write(&self, store: &Store, out: &mut dyn Write) -> Result<()> {
         let mut archive = tar::Builder::new(GzEncoder::new(out, Compression::default()));
         let mut append = |name: &str, text: &str| {
             let mut header = tar::Header::new_ustar();
@@ -92,8 +92,7 @@ impl Selection {
         let files = manifest.bugs.iter().flat_map(|entry| &entry.files);
         append("SHA256SUMS", &files.map(|(name, hash)| format!("{hash}  {name}\n")).collect::<String>())?;
         append(MANIFEST, &(serde_json::to_string_pretty(&manifest)? + "\n"))?;
-        archive.into_inner()?.finish()?.flush()?;
-        Ok(manifest.bugs.len())
+        Ok(archive.into_inner()?.finish()?.flush()?)
     }
 }
 
@@ -113,8 +112,17 @@ impl Manifest {
 
 /// Reads an archive and checks it against its manifest. Gives each `.case` file with its name; unpacks nothing.
 pub fn read(archive: &mut dyn Read) -> Result<Vec<(String, Vec<u8>)>> {
+    verified(archive, true)
+}
+
+/// Checks an archive against its manifest, and counts its repros.
+pub fn check(archive: &mut dyn Read) -> Result<usize> {
+    Ok(verified(archive, false)?.len())
+}
+
+fn verified(archive: &mut dyn Read, keep_cases: bool) -> Result<Vec<(String, Vec<u8>)>> {
     let (mut files, hashes) =
-        unpack(archive).map_err(|error| Error::Invalid(format!("it is no whole .tar.gz of a corpus: {error}")))?;
+        unpack(archive, keep_cases).map_err(|error| Error::Invalid(format!("it is no whole .tar.gz of a corpus: {error}")))?;
     let manifest = files.remove(MANIFEST).ok_or_else(|| {
         Error::Invalid(format!("it has no {MANIFEST}: to replay other archives, unpack them and name the folder"))
     })?;
@@ -135,7 +143,7 @@ pub fn read(archive: &mut dyn Read) -> Result<Vec<(String, Vec<u8>)>> {
 type Unpacked = (BTreeMap<String, Vec<u8>>, BTreeMap<String, String>);
 
 /// The cases and the manifest, and the hash of every file.
-fn unpack(archive: &mut dyn Read) -> io::Result<Unpacked> {
+fn unpack(archive: &mut dyn Read, keep_cases: bool) -> io::Result<Unpacked> {
     let (mut files, mut hashes) = Unpacked::default();
     let mut archive = tar::Archive::new(GzDecoder::new(archive).take(UNPACKED));
     for entry in archive.entries()? {
@@ -148,7 +156,8 @@ fn unpack(archive: &mut dyn Read) -> io::Result<Unpacked> {
         entry.read_to_end(&mut bytes)?;
         hashes.insert(name.clone(), sha256(&bytes));
         if name == MANIFEST || name.ends_with(".case") {
-            files.insert(name, bytes);
+            let kept = if keep_cases || name == MANIFEST { bytes } else { Vec::new() };
+            files.insert(name, kept);
         }
     }
     Ok((files, hashes))

@@ -1,8 +1,9 @@
 //! A bug as files: its `.case`, the forms that run without dissent, and a report to paste.
 
 use dissent_case::{
-    Api, Case, Verdict,
+    Case, Verdict,
     report::{BugId, ComparedValue, TargetKind},
+    text::disassemble_numbered,
 };
 use dissent_formats::{write_amber, write_c};
 
@@ -45,15 +46,29 @@ impl BugDetail {
 
 /// The form of `case` that runs without dissent: Amber for Vulkan, and C for OpenCL or where Amber cannot say it.
 pub fn standalone(bug: BugId, case: &Case) -> Option<File> {
-    let amber = (case.api == Api::Vulkan).then(|| write_amber(case).ok()).flatten();
-    amber.map(|text| File::new(bug, "amber", text)).or_else(|| Some(File::new(bug, "c", write_c(case).ok()?)))
+    let amber = write_amber(case).map(|text| File::new(bug, "amber", text));
+    amber.or_else(|_| write_c(case).map(|text| File::new(bug, "c", text))).ok()
 }
 
-/// The `.case`, its standalone form where it has one, and the report.
+/// The `.case`, and each other form that the repro can take. A tool's developers get the bare module too.
+pub fn forms(bug: BugId, evidence: &Evidence) -> Result<Vec<File>> {
+    let case = evidence.case()?;
+    let assembly = match (&case.modules[..], evidence.target.kind) {
+        ([module], TargetKind::Tool) => Some(disassemble_numbered(module)),
+        _ => None,
+    };
+    let forms = [
+        ("case", Some(evidence.repro.case.clone())),
+        ("amber", write_amber(&case).ok()),
+        ("c", write_c(&case).ok()),
+        ("spvasm", assembly),
+    ];
+    Ok(forms.into_iter().filter_map(|(extension, text)| Some(File::new(bug, extension, text?))).collect())
+}
+
+/// The repro's forms, and the report.
 pub fn files(detail: &BugDetail) -> Result<Vec<File>> {
-    let (id, evidence) = (detail.bug.id, detail.require_evidence()?);
-    let mut files = vec![File::new(id, "case", evidence.repro.case.clone())];
-    files.extend(standalone(id, &evidence.case()?));
+    let mut files = forms(detail.bug.id, detail.require_evidence()?)?;
     files.push(report(detail, &files)?);
     Ok(files)
 }

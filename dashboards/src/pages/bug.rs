@@ -29,8 +29,8 @@ struct Shown<'a> {
     listing: Listing,
     grids: Vec<LaneGrid<'a>>,
     images: Vec<ImageDifference>,
-    /// The extension of its standalone form.
-    standalone: Option<String>,
+    /// The `.case`, then the forms that need no dissent.
+    forms: Vec<export::File>,
     command: String,
 }
 
@@ -44,7 +44,7 @@ pub async fn show(Shared(app): Shared<App>, viewer: Viewer, Path(id): Path<BugId
                 listing: Listing::new(&case, evidence.repro.culprit),
                 grids: LaneGrid::all(&evidence.repro.values),
                 images: ImageDifference::all(&case, &evidence.repro),
-                standalone: export::standalone(id, &case).map(|file| file.extension().to_owned()),
+                forms: export::forms(id, evidence)?,
                 command: export::command(id, &evidence.target.name),
                 evidence,
             });

@@ -28,7 +28,7 @@ fn attachment(name: &str, kind: &str, body: Body) -> Response {
 
 /// Download a bug's smallest repro, its standalone form, or its report.
 #[utoipa::path(get, path = "/api/bugs/{id}/files/{extension}", tag = "bugs", security((), ("token" = ["read"])),
-    params(("id" = i64, Path), ("extension" = String, Path, description = "`case`, `md`, and `amber` or `c`")),
+    params(("id" = i64, Path), ("extension" = String, Path, description = "`case`, `md`, `amber`, `c` or `spvasm`")),
     responses((status = OK, description = "The file", body = String, content_type = "text/plain")))]
 pub(super) async fn file(
     State(app): State<App>,

@@ -1,5 +1,7 @@
 //! Retests, and the changes of state that follow from them: fixed, regressed, invalid.
 
+use std::collections::BTreeMap;
+
 use dissent_case::{
     Verdict,
     report::{BugId, TargetBuild},
@@ -30,6 +32,9 @@ pub struct RetestQuery {
     /// Also the bugs that have a result for this build and reference.
     #[serde(default)]
     pub all: bool,
+    /// The bugs of every family but the target's own.
+    #[serde(default)]
+    pub other_families: bool,
     /// Only bugs past this one: the last of the answer before.
     #[schema(value_type = Option<i64>)]
     pub after: Option<BugId>,
@@ -40,6 +45,9 @@ pub struct DueRetest {
     pub bug: Bug,
     /// The `.case` files of its signatures, smallest first. A run is clean if all of them agree.
     pub cases: Vec<String>,
+    /// The last verdict under a target of this name.
+    #[schema(value_type = Option<crate::described::Verdict>)]
+    pub verdict: Option<Verdict>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -53,18 +61,19 @@ pub struct Retest {
 }
 
 impl Store {
-    /// Notes that a build is in use, and gives the next open and fixed bugs of its family that are to be run on it.
+    /// Notes that a build is in use, and gives the next open and fixed bugs that are to be run on it.
     /// The last answer is empty.
     pub fn due_retests(&self, query: &RetestQuery) -> Result<Vec<DueRetest>> {
         limits::target(&query.target)?;
         let build = self.database.write(|db| builds::register(db, &query.target, now()))?;
         let sql = format!(
             "SELECT {} FROM bugs b
-             WHERE b.family = $1 AND b.id > $2 AND b.repro IS NOT NULL AND b.verdict <> 'flaky'
+             WHERE b.family {} $1 AND b.id > $2 AND b.repro IS NOT NULL AND b.verdict <> 'flaky'
                  AND (b.state IN {} OR b.state = 'fixed')
                  AND ($3 = 1 OR NOT EXISTS (SELECT 1 FROM results WHERE bug = b.id AND build = $4 AND reference >= $5))
              ORDER BY b.id LIMIT 50",
             Bug::COLUMNS,
+            if query.other_families { "<>" } else { "=" },
             State::OPEN_SQL
         );
         let after = query.after.unwrap_or(BugId(0));
@@ -77,10 +86,16 @@ impl Store {
             );
             let owners: Vec<(BugId, i64)> = db.all(&sql, &[])?;
             let mut repros = repros::load(db, &owners.iter().map(|&(_, signature)| signature).collect::<Vec<_>>())?;
+            let sql = format!(
+                "SELECT r.bug, r.verdict FROM results r JOIN builds t ON t.id = r.build
+                 WHERE r.bug IN ({}) AND t.name = $1 ORDER BY r.time, r.build",
+                list(bugs.iter().map(|bug| bug.id))
+            );
+            let verdicts = BTreeMap::<BugId, Verdict>::from_iter(db.all(&sql, args![&query.target.name])?);
             let due = bugs.into_iter().map(|bug| {
                 let own = owners.iter().filter(|(owner, _)| *owner == bug.id);
                 let cases = own.filter_map(|(_, signature)| Some(repros.remove(signature)?.repro.case)).collect();
-                DueRetest { bug, cases }
+                DueRetest { verdict: verdicts.get(&bug.id).copied(), bug, cases }
             });
             Ok(due.collect())
         })
@@ -106,7 +121,8 @@ impl Store {
             if same_symptom {
                 notice_divergence(db, id, build, time)?;
             }
-            let overturned = bug.state.is_open() && overturns(db, id, build, *reference, verdict, clean_runs)?;
+            let is_own_and_open = bug.state.is_open() && bug.family == target.family;
+            let overturned = is_own_and_open && overturns(db, id, build, *reference, verdict, clean_runs)?;
             db.execute(
                 "INSERT INTO results AS r VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (bug, build) DO UPDATE SET
                      verdict = $3, affected = r.affected | $4, clean_runs = $5, reference = $6, time = $7",
@@ -116,7 +132,7 @@ impl Store {
                 let finding = if verdict == Verdict::Agree { "allows the result" } else { "finds the repro undefined" };
                 let why = format!("version {reference} of the reference {finding}");
                 history::set_state(db, id, AUTOMATIC, State::Invalid, &why)?;
-            } else if bug.state.is_open() && unclean.is_none() && is_fixed(&bug, &bugs::results(db, id)?) {
+            } else if is_own_and_open && unclean.is_none() && is_fixed(&bug, &bugs::results(db, id)?) {
                 let why = format!("{clean_runs} clean runs on {} {}", target.name, target.version);
                 history::set_state(db, id, AUTOMATIC, State::Fixed, &why)?;
             }
