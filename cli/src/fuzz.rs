@@ -1,19 +1,20 @@
 //! `dissent fuzz`.
 
-use std::{fs, num::NonZeroUsize, path::Path, time::Duration};
+use std::{fs, num::NonZeroUsize, path::Path, sync::{Arc, atomic::AtomicBool}, time::Duration};
 
 use anyhow::Result;
-use dissent_campaign::{Plan, Progress, Sink, Summary};
+use dissent_campaign::{Judge, Plan, Progress, Sink, Summary};
 use dissent_case::Verdict;
 use serde_json::json;
 
 use crate::{
-    Status,
+    Status, bugs,
     config::Config,
     generate::Shape,
     interrupt, output, progress,
     select::{self, TargetArgs},
-    sink::StoreArgs,
+    retest::{self, Choice},
+    sink::{StoreArgs, unless_away},
 };
 
 /// Where the cases go on which dissent itself failed.
@@ -76,8 +77,14 @@ impl CampaignArgs {
 pub fn main(args: &Args, config: &Config) -> Result<Status> {
     let plan = args.campaign.plan(config, args.time)?;
     let tracker = args.store.open()?;
-    let Summary { progress, target_cpu, key } = campaign(&plan, &tracker)?;
-    let bugs = tracker.found_by(&key);
+    let stop = interrupt::flag()?;
+    let mut judges: Vec<Judge> =
+        plan.subjects.iter().map(|subject| Judge::new(subject, plan.validator.clone(), plan.limit)).collect();
+    unless_away(retest::run(&tracker, &mut judges, Choice::Due, &stop))?;
+    drop(judges);
+    let Summary { progress, target_cpu, key } = campaign(&plan, &tracker, &stop)?;
+    tracker.finish()?;
+    let bugs = unless_away(tracker.found_by(&key))?;
     if args.json {
         let names = plan.subjects.iter().map(|subject| &subject.build().name);
         output::json(&json!({
@@ -93,14 +100,14 @@ pub fn main(args: &Args, config: &Config) -> Result<Status> {
     } else {
         output::line(format_args!("{}\n\n{}", progress::headline(&progress), progress::verdicts(&plan, &progress)))?;
         if !bugs.is_empty() {
-            output::line(format_args!("\n{}\n\n`dissent serve` shows them.", bugs.join("\n")))?;
+            output::line(format_args!("\n{}\n\n`dissent serve` shows them.", bugs::table(&bugs)))?;
         }
     }
     Ok(status(&progress))
 }
 
 /// Runs a campaign until it is done or Ctrl-C is pressed, with its progress and our own failures on standard error.
-pub fn campaign(plan: &Plan, sink: &dyn Sink) -> Result<Summary> {
+pub fn campaign(plan: &Plan, sink: &dyn Sink, stop: &Arc<AtomicBool>) -> Result<Summary> {
     eprintln!(
         "Fuzzing {} targets with seed {}, profile {}, {} jobs.",
         plan.subjects.len(),
@@ -109,7 +116,7 @@ pub fn campaign(plan: &Plan, sink: &dyn Sink) -> Result<Summary> {
         plan.jobs
     );
     let mut display = progress::Display::new(plan);
-    let summary = dissent_campaign::fuzz(plan, sink, &interrupt::flag()?, &mut |progress| display.show(progress))?;
+    let summary = dissent_campaign::fuzz(plan, sink, stop, &mut |progress| display.show(progress))?;
     display.show(&summary.progress);
     drop(display);
     for (number, failure) in summary.progress.failures.iter().enumerate() {

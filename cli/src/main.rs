@@ -1,20 +1,26 @@
 //! The `dissent` command.
 
+mod bugs;
 mod config;
 mod convert;
+mod corpus;
 mod coverage;
 mod files;
 mod fuzz;
 mod generate;
 mod interrupt;
 mod manual;
+mod nightly;
 mod output;
 mod progress;
 mod reduce;
+mod retest;
 mod run;
 mod select;
+mod serve;
 mod sink;
 mod targets;
+mod token;
 
 use std::{io, path::PathBuf, process::ExitCode};
 
@@ -49,6 +55,19 @@ enum Command {
     Reduce(reduce::Args),
     /// Generate cases, run them, and store the bugs that they find
     Fuzz(fuzz::Args),
+    /// List the stored bugs, or export one
+    Bugs(bugs::Args),
+    /// Serve the dashboard and the API
+    Serve(serve::Args),
+    /// Export the stored repros, or replay some
+    #[command(subcommand)]
+    Corpus(corpus::Command),
+    /// Run the stored bugs on today's builds, to see which are fixed and which are back
+    Retest(retest::Args),
+    /// Retest, replay and fuzz; exit 1 only for something new or regressed
+    Nightly(nightly::Args),
+    /// Create, list and revoke the server's tokens
+    Token(token::Args),
     /// Show which instructions are generated, interpreted and run
     Coverage(coverage::Args),
     /// Print completions for a shell
@@ -100,6 +119,12 @@ fn dispatch(arguments: Arguments) -> Result<Status> {
         Command::Run(args) => run::main(&args, &config),
         Command::Reduce(args) => reduce::main(&args, &config),
         Command::Fuzz(args) => fuzz::main(&args, &config),
+        Command::Bugs(args) => bugs::main(&args),
+        Command::Serve(args) => serve::main(&args),
+        Command::Corpus(command) => corpus::main(&command, &config),
+        Command::Retest(args) => retest::main(&args, &config),
+        Command::Nightly(args) => nightly::main(&args, &config),
+        Command::Token(args) => token::main(&args),
         Command::Coverage(args) => coverage::main(&args, &config),
         Command::Completions { shell } => manual::completions(shell),
         Command::Man => manual::page(),
