@@ -1,6 +1,12 @@
 //! `dissent fuzz`.
 
-use std::{fs, num::NonZeroUsize, path::Path, sync::{Arc, atomic::AtomicBool}, time::Duration};
+use std::{
+    fs,
+    num::NonZeroUsize,
+    path::Path,
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use anyhow::Result;
 use dissent_campaign::{Judge, Plan, Progress, Sink, Summary};
@@ -12,8 +18,8 @@ use crate::{
     config::Config,
     generate::Shape,
     interrupt, output, progress,
-    select::{self, TargetArgs},
     retest::{self, Choice},
+    select::{self, TargetArgs},
     sink::{StoreArgs, unless_away},
 };
 

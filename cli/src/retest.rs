@@ -113,7 +113,13 @@ fn on_target(tracker: &Tracker, judge: &mut Judge, choice: Choice, stop: &Arc<At
             if after.state != bug.state {
                 eprintln!("Bug {} is now {}: {}", bug.id, after.state, after.title.replace(char::is_control, " "));
             }
-            outcomes.push(Outcome { bug: after, state_before: bug.state, target: target.name.clone(), verdict, verdict_before });
+            outcomes.push(Outcome {
+                bug: after,
+                state_before: bug.state,
+                target: target.name.clone(),
+                verdict,
+                verdict_before,
+            });
         }
     }
     Ok(outcomes)
@@ -121,7 +127,8 @@ fn on_target(tracker: &Tracker, judge: &mut Judge, choice: Choice, stop: &Arc<At
 
 /// The verdict of each of `count` runs over all of `cases`, up to the first that is not clean.
 fn verdicts(judge: &mut Judge, cases: &[String], count: usize) -> Result<Vec<Verdict>> {
-    let cases = cases.iter().map(|text| text.parse()).collect::<Result<Vec<Case>, _>>().context("its repro is damaged")?;
+    let cases =
+        cases.iter().map(|text| text.parse()).collect::<Result<Vec<Case>, _>>().context("its repro is damaged")?;
     let mut runs = Vec::new();
     while runs.len() < count && runs.last().is_none_or(|&last| last == Verdict::Agree) {
         if !runs.is_empty() {

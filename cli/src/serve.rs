@@ -21,7 +21,10 @@ pub struct Args {
 }
 
 pub fn main(args: &Args) -> Result<Status> {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_max_level(tracing_subscriber::filter::LevelFilter::ERROR).init();
+    tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_max_level(tracing_subscriber::filter::LevelFilter::ERROR)
+        .init();
     let store = args.database.open()?;
     let listener = TcpListener::bind(&args.listen)
         .with_context(|| format!("cannot listen on {} (choose another HOST:PORT with --listen)", args.listen))?;

@@ -121,8 +121,8 @@ pub fn check(archive: &mut dyn Read) -> Result<usize> {
 }
 
 fn verified(archive: &mut dyn Read, keep_cases: bool) -> Result<Vec<(String, Vec<u8>)>> {
-    let (mut files, hashes) =
-        unpack(archive, keep_cases).map_err(|error| Error::Invalid(format!("it is no whole .tar.gz of a corpus: {error}")))?;
+    let (mut files, hashes) = unpack(archive, keep_cases)
+        .map_err(|error| Error::Invalid(format!("it is no whole .tar.gz of a corpus: {error}")))?;
     let manifest = files.remove(MANIFEST).ok_or_else(|| {
         Error::Invalid(format!("it has no {MANIFEST}: to replay other archives, unpack them and name the folder"))
     })?;

@@ -23,7 +23,8 @@ impl Baseline {
         let Some(path) = path else { return Ok(Self::default()) };
         let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
         let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
-        let rules = lines.map(|(line, number)| Rule::parse(line).with_context(|| format!("{}:{number}", path.display())));
+        let rules =
+            lines.map(|(line, number)| Rule::parse(line).with_context(|| format!("{}:{number}", path.display())));
         rules.filter_map(Result::transpose).collect::<Result<_>>().map(Self)
     }
 
@@ -41,7 +42,9 @@ impl Rule {
             [] => return Ok(None),
             [file, target] => (file, target, None),
             [file, target, word] if word.parse().is_ok_and(Verdict::is_divergence) => (file, target, word.parse().ok()),
-            _ => bail!("a line is `FILE TARGET`, and perhaps a failing verdict such as `crash`; a comment starts with #"),
+            _ => {
+                bail!("a line is `FILE TARGET`, and perhaps a failing verdict such as `crash`; a comment starts with #")
+            }
         };
         Ok(Some(Self { file: Pattern::new(file)?, target: Pattern::new(target)?, verdict }))
     }

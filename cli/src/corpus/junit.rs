@@ -17,7 +17,9 @@ pub fn write(replay: &Replay) -> String {
             let (verdict, message) = (line.verdict, escape(line.reason()));
             let body = match verdict {
                 Verdict::Agree => String::new(),
-                _ if line.fails() => format!("<failure type=\"{verdict}\" message=\"{message}\">{}</failure>", escape(&line.detail)),
+                _ if line.fails() => {
+                    format!("<failure type=\"{verdict}\" message=\"{message}\">{}</failure>", escape(&line.detail))
+                }
                 _ if verdict.is_divergence() => format!("<skipped message=\"known {verdict}: {message}\"/>"),
                 _ => format!("<skipped message=\"{verdict}: {message}\"/>"),
             };
@@ -27,7 +29,8 @@ pub fn write(replay: &Replay) -> String {
     }
     if !replay.errors.is_empty() {
         let errors = replay.errors.iter();
-        let cases = errors.map(|(name, why)| test_case("errors", name, 0.0, &format!("<error message=\"{}\"/>", escape(why))));
+        let cases =
+            errors.map(|(name, why)| test_case("errors", name, 0.0, &format!("<error message=\"{}\"/>", escape(why))));
         xml += &suite("errors", [0, replay.errors.len(), 0], cases.collect());
     }
     xml + "</testsuites>\n"

@@ -63,7 +63,8 @@ pub fn main(args: &Args, config: &Config) -> Result<Status> {
         webhook.map_or(Ok(()), |url| notify(&url, &night.json())),
         output::line(markdown.trim_end()).map_err(Into::into),
     ];
-    let failures = deliveries.into_iter().filter_map(Result::err).inspect(|error| eprintln!("error: {error:#}")).count();
+    let failures =
+        deliveries.into_iter().filter_map(Result::err).inspect(|error| eprintln!("error: {error:#}")).count();
     Ok(Status::of(night.has_news(), night.troubles.is_empty() && failures == 0))
 }
 

@@ -54,7 +54,11 @@ impl Night {
         let regressed = self.became(State::Regressed);
         let stored = self.retests.iter().filter(|outcome| regressed.iter().all(|bug| bug.id != outcome.bug.id));
         let stored = stored.chain(&self.crossings).filter(|outcome| outcome.broke()).map(|outcome| {
-            [format!("bug {}: {}", outcome.bug.id, outcome.bug.title), outcome.target.clone(), outcome.verdict.to_string()]
+            [
+                format!("bug {}: {}", outcome.bug.id, outcome.bug.title),
+                outcome.target.clone(),
+                outcome.verdict.to_string(),
+            ]
         });
         let lines = self.replays.iter().flat_map(|(_, replay)| &replay.lines).filter(|line| line.fails());
         stored.chain(lines.map(|line| [line.name.clone(), line.target.clone(), line.verdict.to_string()])).collect()
@@ -71,7 +75,8 @@ impl Night {
             (self.failures().len(), "failing on replay"),
             (self.became(State::Fixed).len(), "fixed"),
         ];
-        let mut parts: Vec<_> = counts.iter().filter(|part| part.0 > 0).map(|(count, what)| format!("{count} {what}")).collect();
+        let mut parts: Vec<_> =
+            counts.iter().filter(|part| part.0 > 0).map(|(count, what)| format!("{count} {what}")).collect();
         parts.extend((!self.troubles.is_empty()).then(|| "not finished".to_owned()));
         if parts.is_empty() { "nothing new".to_owned() } else { parts.join(", ") }
     }
@@ -80,7 +85,9 @@ impl Night {
         let mut text = format!("# dissent nightly: {}\n\n", self.headline());
         text.extend(self.troubles.iter().map(|trouble| format!("**Error:** {}\n\n", inline(trouble))));
         let bugs = |title: &str, bugs: Vec<&Bug>| {
-            let rows = bugs.iter().map(|bug| [bug.id.to_string(), bug.target.clone(), bug.verdict.to_string(), bug.title.clone()]);
+            let rows = bugs
+                .iter()
+                .map(|bug| [bug.id.to_string(), bug.target.clone(), bug.verdict.to_string(), bug.title.clone()]);
             section(title, ["bug", "target", "verdict", "title"], rows.collect())
         };
         text += &bugs("New", self.new_bugs());
@@ -94,10 +101,16 @@ impl Night {
         text.extend(self.replays.iter().map(|(path, replay)| format!("- {}: {replay}.\n", inline(path))));
         if let Some((plan, progress)) = &self.campaign {
             let (cases, seconds) = (progress.cases, progress.elapsed.as_secs());
-            text += &format!("- Campaign: {cases} cases in {seconds} s, seed {}, profile {}.\n\n", plan.seed, plan.profile);
+            text +=
+                &format!("- Campaign: {cases} cases in {seconds} s, seed {}, profile {}.\n\n", plan.seed, plan.profile);
             let rows = plan.subjects.iter().zip(&progress.verdicts).map(|(subject, verdicts)| {
                 let runs = |chosen: fn(Verdict) -> bool| {
-                    verdicts.iter().filter(|(verdict, _)| chosen(**verdict)).map(|(_, runs)| runs).sum::<u64>().to_string()
+                    verdicts
+                        .iter()
+                        .filter(|(verdict, _)| chosen(**verdict))
+                        .map(|(_, runs)| runs)
+                        .sum::<u64>()
+                        .to_string()
                 };
                 let build = subject.build();
                 [build.name.clone(), build.version.clone(), runs(Verdict::is_judged), runs(Verdict::is_divergence)]
@@ -110,7 +123,8 @@ impl Night {
     /// `text` is where the incoming webhooks of chat services look for a message.
     pub fn json(&self) -> serde_json::Value {
         let failures = self.failures().into_iter();
-        let failures = failures.map(|[repro, target, verdict]| json!({ "repro": repro, "target": target, "verdict": verdict }));
+        let failures =
+            failures.map(|[repro, target, verdict]| json!({ "repro": repro, "target": target, "verdict": verdict }));
         json!({
             "text": self.markdown(),
             "new": self.new_bugs(),

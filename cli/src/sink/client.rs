@@ -41,8 +41,6 @@ pub fn is_away(error: &anyhow::Error) -> bool {
 
 /// Follows no redirect, so that what it sends goes only where the user said.
 pub fn agent() -> Agent {
-    // It fails only if it was done before.
-    _ = rustls::crypto::ring::default_provider().install_default();
     let wait = |seconds| Some(Duration::from_secs(seconds));
     let config = Agent::config_builder()
         .user_agent(concat!("dissent/", env!("CARGO_PKG_VERSION")))

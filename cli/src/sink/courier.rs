@@ -46,7 +46,8 @@ struct Route {
 impl Courier {
     pub fn start(client: Client, root: &Path) -> Self {
         let spool = Spool::new(root, &client.address);
-        let route = Arc::new(Route { client, spool, sending: Mutex::new(()), is_away: false.into(), fatal: OnceLock::new() });
+        let route =
+            Arc::new(Route { client, spool, sending: Mutex::new(()), is_away: false.into(), fatal: OnceLock::new() });
         route.attempt();
         let (wake, woken) = mpsc::sync_channel(1);
         let shared = Arc::clone(&route);

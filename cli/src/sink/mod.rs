@@ -89,7 +89,8 @@ impl Tracker {
         };
         let (query, mut bugs) = (serde_urlencoded::to_string(query)?, Vec::new());
         for page in 1.. {
-            let Page { items, .. } = client.get(&format!("/api/bugs?{query}&page={page}&per_page={}", Paging::LARGEST))?;
+            let Page { items, .. } =
+                client.get(&format!("/api/bugs?{query}&page={page}&per_page={}", Paging::LARGEST))?;
             let is_last = items.len() < Paging::LARGEST as usize;
             bugs.extend(items);
             if is_last {
