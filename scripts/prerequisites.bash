@@ -75,8 +75,9 @@ install_rust() {
 }
 
 install_drivers() {
-    local newer=(mesa-lavapipe spirv-tools pocl-cpu)
-    [[ $(uname -m) != x86_64 ]] || newer+=(intel-opencl-rt)
+    # The tests know these versions' bugs.
+    local newer=(mesa-lavapipe=26.2 spirv-tools=2026.4 pocl-cpu=7.1)
+    [[ $(uname -m) != x86_64 ]] || newer+=(intel-opencl-rt=2026.2)
     install_packages libvulkan1 mesa-vulkan-drivers chromium-common ocl-icd-libopencl1 spirv-tools libllvm15 libllvm19
     install_environments drivers "${newer[@]}"
 }

@@ -2,5 +2,6 @@
 
 mod files;
 mod fuzz;
+mod known_bugs;
 mod reduce;
 mod sandbox;

@@ -83,14 +83,19 @@ impl std::fmt::Display for Exit {
 
 /// Puts together a crash from how a process ended, what it printed, and the frames that were seen from outside.
 pub(crate) fn diagnose(exit: Exit, printed: &str, traced: Vec<Frame>) -> Crash {
-    let (death, log) = handler::split(printed);
+    let (death, mut log) = handler::split(printed);
+    let cause = announced_cause(&log).unwrap_or_else(|| death.signal.map_or(exit, Exit::Signal).to_string());
     let mut frames = cause::sanitizer_frames(&log);
     if frames.is_empty() {
-        frames = symbols::names(if traced.is_empty() { &death.frames } else { &traced });
+        let places = if traced.is_empty() { &death.frames } else { &traced };
+        frames = symbols::names(places);
+        if frames.iter().any(|name| name.ends_with("+?")) {
+            log += "\nThe stack, for addr2line:";
+            log.extend(places.iter().map(|frame| format!("\n  {} {:#x}", frame.library.display(), frame.address)));
+        }
     }
     frames.truncate(MAX_FRAMES);
-    let cause = announced_cause(&log).unwrap_or_else(|| death.signal.map_or(exit, Exit::Signal).to_string());
-    Crash { cause, frames, log }
+    Crash { cause, frames, log: log.trim_start().to_owned() }
 }
 
 /// The executable mappings of files in a process, given by its id or as `self`.

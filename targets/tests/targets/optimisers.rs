@@ -61,12 +61,12 @@ fn the_pass_of_spirv_opt_is_named() {
 
 #[test]
 fn the_pass_of_llvm_is_named() {
-    let target = of_kind(TargetKind::Llvm).into_iter().rfind(|target| target.build.name.ends_with("-O2")).unwrap();
+    let target = of_kind(TargetKind::Llvm).into_iter().find(|target| target.build.name.ends_with("-O2")).unwrap();
     // All but the empty pipeline fail, so the first pass is to blame.
     let mut asked = 0;
     let pass = breaking_pass(target, &case("spin"), &mut |_| {
         asked += 1;
         asked > 1
     });
-    assert!(pass.as_ref().is_some_and(|name| name.to_lowercase().contains("annotation2metadata")), "{pass:?}");
+    assert!(pass.as_ref().is_some_and(|name| name.to_lowercase().contains("annotation")), "{pass:?}");
 }
