@@ -16,7 +16,7 @@ use crate::{crash, driver, llvm, opencl, target::Backend, tool, validator::Spirv
 enum Loaded {
     Vulkan(Box<vulkan::Gpu>),
     OpenCl(opencl::Runtime),
-    Llvm(llvm::Compiler),
+    Llvm(Box<llvm::Compiler>),
     Tool(Vec<String>),
     Validator(SpirvTools),
 }
@@ -102,7 +102,7 @@ fn open(backend: Backend) -> Result<Loaded, String> {
         }
         Backend::OpenCl { icd, device, options } => Loaded::OpenCl(opencl::Runtime::open(&icd, device, options)?),
         Backend::Llvm { library, opt_level, pass_limit } => {
-            Loaded::Llvm(llvm::Compiler::open(&library, opt_level, pass_limit)?)
+            Loaded::Llvm(llvm::Compiler::open(&library, opt_level, pass_limit)?.into())
         }
         Backend::Tool { command } => Loaded::Tool(command),
     })
