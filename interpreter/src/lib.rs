@@ -20,7 +20,7 @@ mod subgroup;
 mod trace;
 mod value;
 
-use dissent_case::{Allowed, Case, Device, LaneMap, PipelineId};
+use dissent_case::{Allowed, Case, Device, LaneMap, PipelineId, Verdict};
 pub use expectation::{Failure, Standing, check_expectations, meet};
 pub use stop::{Cause, Stop};
 pub use trace::Trace;
@@ -45,10 +45,29 @@ pub struct Options<'a> {
 
 /// What `device` may output for `case`, which must pass [`Case::check`].
 pub fn run(case: &Case, device: &Device, options: &Options) -> Result<Allowed, Stop> {
-    Ok(step::run_case(case, device, options, false)?.0)
+    Ok(step::run_case(case, device, options, Purpose::Answer)?.0)
 }
 
 /// Like [`run`], and also tells what happened on the way.
 pub fn trace(case: &Case, device: &Device, options: &Options) -> Result<(Allowed, Trace), Stop> {
-    Ok(step::run_case(case, device, options, true)?)
+    Ok(step::run_case(case, device, options, Purpose::Trace)?)
+}
+
+/// What one conforming device outputs, if that meets all the case's own expectations.
+///
+/// Test suites expect some things that are not promised, such as a precise determinant. This run makes the usual
+/// choice for those, so it shows that the expectations can be met. It must never judge a target.
+pub fn example(case: &Case, device: &Device) -> Option<Allowed> {
+    if case.expectations.is_empty() {
+        return None;
+    }
+    let (allowed, _) = step::run_case(case, device, &Options::default(), Purpose::Example).ok()?;
+    (check_expectations(case, &allowed).verdict() == Verdict::Agree).then_some(allowed)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Answer,
+    Trace,
+    Example,
 }

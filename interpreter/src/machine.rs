@@ -29,6 +29,8 @@ pub struct Machine {
     pub seating: Seating,
     pub convergence: Convergence,
     pub waiting: Waiting,
+    /// Whether the active lanes have just taken a loop's back edge.
+    pub came_back: bool,
     pub is_fragment: bool,
     /// The regions of the `HelperInvocation` built-ins.
     pub helper_flags: Vec<u32>,

@@ -38,6 +38,7 @@ pub fn decode(d: &mut Decoder, inst: &Inst) -> Result<Option<Action>> {
 
 fn call(d: &mut Decoder, inst: &Inst) -> Result<Option<Action>> {
     let callee = d.functions.decoded.get(&inst.arg(0)).ok_or_else(|| Fault::unsupported("recursion"))?.clone()?;
+    super::aliasing::check_call(d, inst)?;
     d.functions.depth = d.functions.depth.max(callee.depth + 1);
     let arguments = inst.args.iter().skip(1).map(|&id| d.operand(Id(id))).collect::<Result<Vec<_>>>()?;
     let (result, point) = (d.result(inst)?, d.functions.new_point());

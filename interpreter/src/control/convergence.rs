@@ -71,11 +71,10 @@ impl Convergence {
 }
 
 impl Machine {
-    /// `came_back` says that the lanes have taken a loop's back edge.
-    pub(super) fn enter_block(&mut self, landmarks: &Landmarks, came_back: bool) {
+    pub(super) fn enter_block(&mut self, landmarks: &Landmarks) {
         let Some(promise) = self.convergence.promise else { return };
         let continues = landmarks.continues.filter(|_| promise == Promise::Maximal);
-        if !came_back {
+        if !self.came_back {
             if let Some(point) = continues.or(landmarks.merges) {
                 self.convergence.close(point, &self.active);
             }
@@ -86,7 +85,7 @@ impl Machine {
         if promise != Promise::Maximal {
             self.doubt_divided_scopes(promise);
         }
-        if let Some(point) = landmarks.opens.filter(|_| !came_back) {
+        if let Some(point) = landmarks.opens.filter(|_| !self.came_back) {
             self.convergence.open(point, &self.active);
         }
     }

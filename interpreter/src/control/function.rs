@@ -7,6 +7,8 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Block, Edge, Exit, Function, Landmarks, Site,
+    aliasing::Footprint,
+    hints,
     order::{Stage, loops_first},
 };
 use crate::{Result, decode::Decoder, machine::Action, memory::copy_argument, registers::Operand, stop::Fault};
@@ -15,6 +17,8 @@ use crate::{Result, decode::Decoder, machine::Action, memory::copy_argument, reg
 #[derive(Default)]
 pub struct Functions {
     pub(super) decoded: FxHashMap<Id, Result<Rc<Function>>>,
+    /// In Vulkan, for all but the entry point.
+    pub(super) footprints: FxHashMap<Id, Footprint>,
     /// The regions of the current function's variables.
     pub locals: Vec<u32>,
     /// Of the calls below the current function.
@@ -31,7 +35,10 @@ impl Functions {
 }
 
 /// The functions that it calls must have been decoded.
-pub fn decode_function(d: &mut Decoder, function: &case::Function) -> Result<Rc<Function>> {
+pub fn decode_function(d: &mut Decoder, function: &case::Function, is_entry: bool) -> Result<Rc<Function>> {
+    if d.api == Api::Vulkan && !is_entry {
+        d.functions.footprints.insert(function.def.id, Footprint::new(d, function));
+    }
     let decoded = build(d, function).map(Rc::new);
     d.functions.decoded.insert(function.def.id, decoded.clone());
     decoded
@@ -206,6 +213,9 @@ impl<'f> Graph<'f> {
             blocks[position].landmarks.opens = Some(point);
             if let Some(block) = find(merge.arg(0)) {
                 blocks[block].landmarks.merges = Some(point);
+                for (check, block) in hints::checks(d, merge).into_iter().flatten().zip([position, block]) {
+                    blocks[block].steps.insert(0, (check, site(merge)));
+                }
             }
             if let Some(block) = find(merge.arg(1)).filter(|&block| merge.op == Op::LoopMerge && block != position) {
                 blocks[block].landmarks.continues = Some(point);

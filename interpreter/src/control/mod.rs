@@ -3,9 +3,11 @@
 //! Blocks are numbered so that everything inside a construct comes before what follows it. Invocations wait at the
 //! block that they have branched to, and the lowest block with any runs next, so they meet again as early as they can.
 
+mod aliasing;
 mod call;
 mod convergence;
 mod function;
+mod hints;
 mod order;
 
 pub use call::decode;
@@ -88,14 +90,15 @@ impl Function {
     /// Runs the active lanes, and leaves active those that return.
     pub fn run(&self, m: &mut Machine) -> Result<()> {
         let (mut queue, mut returned) = (Queue::new(), m.waiting.take());
-        let (mut position, mut came_back) = (0, false);
+        let mut position = 0;
+        m.came_back = false;
         loop {
             let block = &self.blocks[position as usize];
-            block.run(m, came_back)?;
+            block.run(m)?;
             self.leave(block, m, &mut queue, &mut returned).map_err(|fault| fault.at(block.exit_site))?;
             let Some((next, lanes)) = queue.pop() else { break };
             m.activate(lanes);
-            (position, came_back) = (next, next <= position);
+            (position, m.came_back) = (next, next <= position);
         }
         m.activate(returned);
         end_lifetimes(m, &self.locals)
@@ -134,11 +137,11 @@ impl Function {
 }
 
 impl Block {
-    fn run(&self, m: &mut Machine, came_back: bool) -> Result<()> {
+    fn run(&self, m: &mut Machine) -> Result<()> {
         let lanes = m.active.len() as u64;
         m.spend(self.fuel.saturating_mul(lanes + OVERHEAD_LANES))?;
         m.trace.instructions += self.instructions * lanes;
-        m.enter_block(&self.landmarks, came_back);
+        m.enter_block(&self.landmarks);
         self.steps.iter().try_for_each(|(action, site)| action(m).map_err(|fault| fault.at(*site)))
     }
 }

@@ -213,6 +213,7 @@ impl Decoder<'_> {
         let blank = Region {
             read_only: is(Decoration::NonWritable).then_some("a NonWritable resource is written"),
             coherent: is(Decoration::Coherent) || is(Decoration::Volatile),
+            exclusive_to: (!is(Decoration::Aliased)).then_some(id),
             ..Region::empty(class)
         };
         let word = |decoration| index.decoration_word(id, decoration).unwrap_or(0);

@@ -46,6 +46,8 @@ pub struct Decoder<'a> {
     pub has_vulkan_memory_model: bool,
     /// Whether `OpSRem` and `OpSMod` are defined for negative operands.
     pub has_signed_remainders: bool,
+    /// Whether to make the usual choice where the specification promises nothing. See [`crate::example`].
+    pub is_example: bool,
     /// Set by an instruction that asks which invocations run together.
     pub needs_convergence: bool,
     /// Set by an instruction that may order accesses in a way that the race detector does not follow.
@@ -105,6 +107,12 @@ impl Decoder<'_> {
         Ok(operand)
     }
 
+    /// A register that holds no value of the module.
+    pub fn scratch_register(&mut self) -> Reg {
+        self.registers += 1;
+        Reg(self.registers - 1)
+    }
+
     pub fn operand(&mut self, id: Id) -> Result<Operand> {
         if let Some(known) = self.values.get(&id) {
             return known.clone();
@@ -150,6 +158,11 @@ impl Decoder<'_> {
     /// The bits of a scalar constant, after specialization.
     pub fn constant_bits(&self, id: Id) -> Option<u64> {
         self.constants.regs.exact(self.constant(id).filter(|operand| operand.count == 1)?.first, 0)
+    }
+
+    /// Whether `id` is a constant or a variable outside functions.
+    pub fn is_global(&self, id: Id) -> bool {
+        self.constant(id).is_some()
     }
 
     fn constant(&self, id: Id) -> Option<Operand> {

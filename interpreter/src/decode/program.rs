@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Decoder, Global, Layout, Leaf, Types, usage};
 use crate::{
-    Result,
+    Purpose, Result,
     control::{self, Function, Promise},
     float::Rules,
     machine::Machine,
@@ -40,6 +40,7 @@ pub struct Program {
     pub promise: Option<Promise>,
     pub reconvergence_points: u32,
     pub has_hidden_order: bool,
+    pub is_example: bool,
     pub floats: Rules,
     /// For each output variable of a fragment shader, the value that the code stores to it last.
     pub last_stores: FxHashMap<Id, Id>,
@@ -56,7 +57,7 @@ pub struct Parameter {
 
 impl Program {
     /// Takes fuel from `m`, and records specialization constants in its trace.
-    pub fn new(case: &Case, id: PipelineId, device: &Device, is_traced: bool, m: &mut Machine) -> Result<Self> {
+    pub fn new(case: &Case, id: PipelineId, device: &Device, purpose: Purpose, m: &mut Machine) -> Result<Self> {
         let (pipeline, module) = (&case[id], &case[case[id].module]);
         m.spend(module.bound.into())?;
         let index = Index::new(module);
@@ -81,7 +82,8 @@ impl Program {
             needs_convergence: false,
             has_hidden_order: false,
             functions: control::Functions::default(),
-            traced: is_traced.then_some(pipeline.module),
+            is_example: purpose == Purpose::Example,
+            traced: (purpose == Purpose::Trace).then_some(pipeline.module),
             usage: usage::Usage::new(&index, &functions),
             values: Default::default(),
             pointees: Default::default(),
@@ -102,16 +104,17 @@ impl Program {
         d.declare_globals(&pipeline.specialization)?;
         let mut last = Err(Fault::malformed("the entry point has no function"));
         for function in &functions {
-            last = control::decode_function(&mut d, function);
+            last = control::decode_function(&mut d, function, function.def.id == entry.function);
         }
         let params = functions.last().into_iter().flat_map(|function| &function.params);
         let parameters = params.map(|param| d.parameter(param)).collect::<Result<_>>()?;
 
         let modes = || module.execution_modes.iter().filter(|inst| inst.arg(0) == entry.function);
         let mode = |mode: ExecutionMode| modes().find(|inst| inst.word(1) == mode as u32);
-        let promise = if mode(ExecutionMode::MaximallyReconvergesKHR).is_some() {
+        let is_subgroup_uniform = mode(ExecutionMode::SubgroupUniformControlFlowKHR).is_some();
+        let promise = if mode(ExecutionMode::MaximallyReconvergesKHR).is_some() || (is_subgroup_uniform && d.is_example) {
             Promise::Maximal
-        } else if d.is_fragment || mode(ExecutionMode::SubgroupUniformControlFlowKHR).is_some() {
+        } else if d.is_fragment || is_subgroup_uniform {
             Promise::SubgroupUniform
         } else {
             Promise::WorkgroupUniform
@@ -133,6 +136,7 @@ impl Program {
             promise: d.needs_convergence.then_some(promise),
             reconvergence_points: d.functions.points,
             has_hidden_order: d.has_hidden_order,
+            is_example: d.is_example,
             floats: d.floats,
             last_stores: stores.map(|inst| (inst.arg(0), inst.arg(1))).collect(),
         })
@@ -162,6 +166,9 @@ impl Decoder<'_> {
                 let is_constant = class == StorageClass::UniformConstant
                     || self.has_attribute(param.id, FunctionParameterAttribute::NoWrite)
                     || self.has_attribute(param.id, FunctionParameterAttribute::NoReadWrite);
+                let is_restricted = self.has_attribute(param.id, FunctionParameterAttribute::NoAlias)
+                    || self.index.is_decorated(param.id, Decoration::Restrict);
+                region.exclusive_to = is_restricted.then_some(param.id);
                 (region.class, region.read_only) = (class, is_constant.then_some("a read-only argument is written"));
             }
             Type::Image(image) if image.access == Some(0) => region.read_only = Some("a read-only image is written"),

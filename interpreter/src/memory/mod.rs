@@ -51,7 +51,7 @@ impl StoreId {
         Self((Self::FIXED + resource.0) as u32)
     }
 
-    fn is_resource(self) -> bool {
+    pub fn is_resource(self) -> bool {
         self.0 as usize >= Self::FIXED
     }
 }
@@ -68,6 +68,8 @@ pub struct Region {
     pub read_only: Option<&'static str>,
     /// Whether barriers order its accesses between invocations.
     pub coherent: bool,
+    /// The variable or parameter, if a compiler may assume that no other one reaches the same bytes.
+    pub exclusive_to: Option<Id>,
     pub image: Option<Image>,
     pub sampler: Option<Sampler>,
 }
@@ -78,7 +80,7 @@ impl Region {
 
     pub fn new(store: StoreId, class: StorageClass, start: u32, size: u32) -> Self {
         let alignment = Self::BUFFER_ALIGNMENT;
-        Self { store, class, start, size, alignment, read_only: None, coherent: true, image: None, sampler: None }
+        Self { store, class, start, size, alignment, read_only: None, coherent: true, exclusive_to: None, image: None, sampler: None }
     }
 
     /// A region that holds nothing.

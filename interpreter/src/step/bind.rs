@@ -13,7 +13,7 @@ use crate::{
 };
 
 impl Runner<'_> {
-    pub(super) fn bind_inputs(&mut self, inputs: &Inputs) {
+    pub(super) fn bind_inputs(&mut self, inputs: &Inputs) -> Result<()> {
         *self.m.memory.store_mut(StoreId::ARGUMENTS) = Store::holding(&inputs.push_constants);
         for global in &self.program.globals {
             match global.source {
@@ -29,6 +29,24 @@ impl Runner<'_> {
                 _ => {}
             }
         }
+        self.check_aliasing()
+    }
+
+    /// SPIR-V, section 2.18.2. Only the bound ranges are compared, not the bytes that are really accessed.
+    fn check_aliasing(&mut self) -> Result<()> {
+        let mut bound = self.m.memory.regions.iter().filter(|region| region.store.is_resource()).collect::<Vec<_>>();
+        bound.sort_by_key(|region| region.store.0);
+        let is_clash = |a: &Region, b: &Region| {
+            let overlaps = a.start < b.start + b.size && b.start < a.start + a.size;
+            overlaps && a.exclusive_to != b.exclusive_to && a.read_only.and(b.read_only).is_none()
+        };
+        for sharing in bound.chunk_by(|a, b| a.store == b.store).filter(|_| !self.program.is_example) {
+            self.m.fuel = self.m.fuel.checked_sub(sharing.len().pow(2) as u64).ok_or_else(Fault::out_of_fuel)?;
+            if sharing.iter().any(|a| sharing.iter().any(|b| is_clash(a, b))) {
+                return Err(Fault::undecided("two variables or arguments that may be taken not to alias share a resource"));
+            }
+        }
+        Ok(())
     }
 
     fn region(&mut self, region: u32) -> &mut Region {
@@ -112,6 +130,7 @@ impl Runner<'_> {
         }
         *self.m.memory.store_mut(StoreId::ARGUMENTS) = Store::holding(&by_value);
         *self.m.memory.store_mut(StoreId::WORKGROUP) = Store::uninitialised(local as usize);
+        self.check_aliasing()?;
         Ok(values)
     }
 }

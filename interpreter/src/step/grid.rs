@@ -116,9 +116,6 @@ impl Runner<'_> {
 
     fn seating(&self, workgroup: [u32; 3]) -> Result<Seating> {
         let size = self.program.subgroup_size.unwrap_or(self.device.subgroup_size);
-        if self.case[self.pipeline].full_subgroups && !workgroup[0].is_multiple_of(size) {
-            return Err(Fault::unsupported(format!("full subgroups of {size} in a workgroup {} wide", workgroup[0])));
-        }
         match self.options.lanes.iter().find(|(pipeline, _)| *pipeline == self.pipeline) {
             Some((_, map)) => Seating::mapped(workgroup, size, map),
             None => Seating::consecutive(workgroup, size),

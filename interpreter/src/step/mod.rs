@@ -8,7 +8,7 @@ use dissent_case::{Allowed, Api, Case, Device, PipelineId, ResourceId, Step};
 use grid::Grid;
 
 use crate::{
-    DEFAULT_FUEL, Options, Result, Trace,
+    DEFAULT_FUEL, Options, Purpose, Result, Trace,
     decode::{Leaf, Program, Source},
     machine::Machine,
     memory::{Blank, Contention, Invocation, Store, StoreId},
@@ -21,7 +21,7 @@ use crate::{
 /// The most registers, or bytes of private memory, that the lanes of one batch may have together.
 const BATCH_LIMIT: u64 = 1 << 26;
 
-pub fn run_case(case: &Case, device: &Device, options: &Options, is_traced: bool) -> Result<(Allowed, Trace)> {
+pub fn run_case(case: &Case, device: &Device, options: &Options, purpose: Purpose) -> Result<(Allowed, Trace)> {
     if case.api != device.api {
         return Err(Fault::unsupported(format!("a case for {} on a device for {}", case.api, device.api)));
     }
@@ -30,7 +30,7 @@ pub fn run_case(case: &Case, device: &Device, options: &Options, is_traced: bool
     loop {
         let mut m = Machine { fuel, ..Machine::default() };
         m.memory.contention = contention;
-        let outcome = run_steps(&mut m, case, device, options, is_traced);
+        let outcome = run_steps(&mut m, case, device, options, purpose);
         if m.memory.contention.must_rerun {
             (fuel, contention) = (m.fuel, m.memory.contention.for_rerun());
             continue;
@@ -50,7 +50,7 @@ struct Loaded {
     variables: Option<Store>,
 }
 
-fn run_steps(m: &mut Machine, case: &Case, device: &Device, options: &Options, is_traced: bool) -> Result<()> {
+fn run_steps(m: &mut Machine, case: &Case, device: &Device, options: &Options, purpose: Purpose) -> Result<()> {
     m.memory.clock.images_need_fences = case.api == Api::OpenCl;
     (0..StoreId::FIXED).for_each(|_| m.memory.add_store(Store::default()));
     for resource in &case.resources {
@@ -64,7 +64,7 @@ fn run_steps(m: &mut Machine, case: &Case, device: &Device, options: &Options, i
             let Some(id) = step.pipeline() else { return copy(m, case, number, step) };
             let loaded = match &mut pipelines[id.0] {
                 Some(loaded) => loaded,
-                none => none.insert(Loaded { program: Program::new(case, id, device, is_traced, m)?, variables: None }),
+                none => none.insert(Loaded { program: Program::new(case, id, device, purpose, m)?, variables: None }),
             };
             if previous.replace(id) != Some(id) {
                 m.regs = Registers::default();
@@ -116,7 +116,7 @@ impl Runner<'_> {
         *self.m.memory.store_mut(StoreId::WORKGROUP) = Store::uninitialised(workgroup);
         match step {
             Step::Dispatch { inputs, groups, .. } => {
-                self.bind_inputs(inputs);
+                self.bind_inputs(inputs)?;
                 self.run_grid(&Grid::of_dispatch(program, *groups)?, &[])?;
             }
             Step::Kernel { args, range, .. } => {
@@ -124,7 +124,7 @@ impl Runner<'_> {
                 self.run_grid(&Grid::of_kernel(program, range)?, &arguments)?;
             }
             Step::Draw { inputs, attachments, rect, .. } => {
-                self.bind_inputs(inputs);
+                self.bind_inputs(inputs)?;
                 self.draw(attachments, rect)?;
             }
             Step::Copy { .. } => {}
