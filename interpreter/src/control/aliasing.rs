@@ -20,10 +20,14 @@ impl Footprint {
             let root = |pointer: Id| roots.get(&pointer).copied().unwrap_or(pointer);
             let mut touch = |pointer: Id, writes: bool| *accesses.entry(root(pointer)).or_default() |= writes;
             match inst.op {
-                Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => _ = roots.insert(inst.id, root(inst.arg(0))),
+                Op::AccessChain | Op::InBoundsAccessChain | Op::CopyObject => {
+                    _ = roots.insert(inst.id, root(inst.arg(0)))
+                }
                 Op::Load => touch(inst.arg(0), false),
                 Op::Store => touch(inst.arg(0), true),
-                Op::CopyMemory => [true, false].into_iter().zip(0..).for_each(|(writes, at)| touch(inst.arg(at), writes)),
+                Op::CopyMemory => {
+                    [true, false].into_iter().zip(0..).for_each(|(writes, at)| touch(inst.arg(at), writes))
+                }
                 Op::FunctionCall => callee_accesses(d, inst).for_each(|(_, pointer, writes)| touch(pointer, writes)),
                 _ => {}
             }

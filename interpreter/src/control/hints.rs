@@ -2,7 +2,7 @@
 
 use dissent_case::{Inst, Op, spirv::LoopControl};
 
-use crate::{Result, decode::Decoder, machine::Action, stop::Fault, value::Value};
+use crate::{decode::Decoder, machine::Action, stop::Fault, value::Value};
 
 /// What must run at the header and at the merge block of a loop that asserts anything.
 pub fn checks(d: &mut Decoder, merge: &Inst) -> Option<[Action; 2]> {

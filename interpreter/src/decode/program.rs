@@ -112,7 +112,8 @@ impl Program {
         let modes = || module.execution_modes.iter().filter(|inst| inst.arg(0) == entry.function);
         let mode = |mode: ExecutionMode| modes().find(|inst| inst.word(1) == mode as u32);
         let is_subgroup_uniform = mode(ExecutionMode::SubgroupUniformControlFlowKHR).is_some();
-        let promise = if mode(ExecutionMode::MaximallyReconvergesKHR).is_some() || (is_subgroup_uniform && d.is_example) {
+        let promise = if mode(ExecutionMode::MaximallyReconvergesKHR).is_some() || (is_subgroup_uniform && d.is_example)
+        {
             Promise::Maximal
         } else if d.is_fragment || is_subgroup_uniform {
             Promise::SubgroupUniform

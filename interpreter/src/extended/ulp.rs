@@ -221,7 +221,9 @@ impl Binary {
         let (a, b) = if self.op == Cl::hypot { (a.abs(), b.abs()) } else { (a, b) };
         if ends(a).is_some() && ends(b).is_some() {
             let is_edge = |x: f64| x == 0.0 || !x.is_finite();
-            let is_prescribed = |a: f64, b: f64| self.ulps != HALF_FUNCTION && (is_edge(a) || is_edge(b) || (self.is_power() && a == 1.0));
+            let is_prescribed = |a: f64, b: f64| {
+                self.ulps != HALF_FUNCTION && (is_edge(a) || is_edge(b) || (self.is_power() && a == 1.0))
+            };
             return at_ends(a, b, |a, b| approximate(env, (self.function)(a, b), ulps, is_prescribed(a, b)));
         }
         if !(a.is_finite() && b.is_finite() && self.is_monotonic(a, b)) {

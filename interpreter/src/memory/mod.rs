@@ -80,7 +80,18 @@ impl Region {
 
     pub fn new(store: StoreId, class: StorageClass, start: u32, size: u32) -> Self {
         let alignment = Self::BUFFER_ALIGNMENT;
-        Self { store, class, start, size, alignment, read_only: None, coherent: true, exclusive_to: None, image: None, sampler: None }
+        Self {
+            store,
+            class,
+            start,
+            size,
+            alignment,
+            read_only: None,
+            coherent: true,
+            exclusive_to: None,
+            image: None,
+            sampler: None,
+        }
     }
 
     /// A region that holds nothing.

@@ -43,7 +43,9 @@ impl Runner<'_> {
         for sharing in bound.chunk_by(|a, b| a.store == b.store).filter(|_| !self.program.is_example) {
             self.m.fuel = self.m.fuel.checked_sub(sharing.len().pow(2) as u64).ok_or_else(Fault::out_of_fuel)?;
             if sharing.iter().any(|a| sharing.iter().any(|b| is_clash(a, b))) {
-                return Err(Fault::undecided("two variables or arguments that may be taken not to alias share a resource"));
+                return Err(Fault::undecided(
+                    "two variables or arguments that may be taken not to alias share a resource",
+                ));
             }
         }
         Ok(())

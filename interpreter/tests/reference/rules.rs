@@ -30,7 +30,11 @@ fn check(case: &Case) -> Result<(), String> {
                 Stop::OutOfFuel => "out-of-fuel",
             };
             let text = wanted.and_then(|wanted| wanted.strip_prefix(kind));
-            if text.is_some_and(|text| stop.to_string().contains(text.trim())) { Ok(()) } else { Err(format!("{kind}: {stop}")) }
+            if text.is_some_and(|text| stop.to_string().contains(text.trim())) {
+                Ok(())
+            } else {
+                Err(format!("{kind}: {stop}"))
+            }
         }
     }
 }
@@ -40,7 +44,9 @@ fn check_cells(case: &Case, allowed: &Allowed) -> Result<(), String> {
         return Err("it expects nothing".to_owned());
     }
     for expectation in &case.expectations {
-        let Expectation::Holds { resource, cells } = expectation else { return Err("only `expect` is read".to_owned()) };
+        let Expectation::Holds { resource, cells } = expectation else {
+            return Err("only `expect` is read".to_owned());
+        };
         for cell in cells {
             let found = allowed_at(case, allowed, *resource, cell);
             if found != cell.allow {
