@@ -98,7 +98,7 @@ impl<'a> Plan<'a> {
         };
         let stage = match theme {
             Profile::OpenCl => Stage::Kernel,
-            _ if dice.chance(fragment_share) && device.has_feature(feature::FRAGMENT_STORES) => Stage::Fragment,
+            _ if dice.chance(fragment_share) && device.has_feature(feature::FRAGMENT_STORES) && device.limits.attachments > 0 => Stage::Fragment,
             _ => Stage::Compute,
         };
         let size = config.size.unwrap_or_else(|| match dice.below(10) {
@@ -246,7 +246,7 @@ impl<'a> Plan<'a> {
             _ if self.floats.is_empty() => FloatMode::Default,
             4..8 if self.is_kernel() => FloatMode::ContractionOff,
             8.. if self.is_kernel() => FloatMode::FastMath(None),
-            6..9 if !self.is_kernel() => {
+            6..=8 if !self.is_kernel() => {
                 let kinds = [
                     (SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve),
                     dice.pick(&[(DenormPreserve, Capability::DenormPreserve), (DenormFlushToZero, Capability::DenormFlushToZero)]),

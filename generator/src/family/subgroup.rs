@@ -17,7 +17,7 @@ use crate::{
 const BALLOT: Ty = Ty::vector(Scalar::U32, 4);
 
 pub const FAMILY: Family = {
-    use {Capability as Needs, Op::*};
+    use {Op::*, dissent_case::Capability as Needs};
     Family {
         weight: |plan| match plan.theme {
             _ if !plan.subgroups || plan.is_kernel() => 0,
