@@ -1,7 +1,7 @@
 //! The biggest step: a new, straight-line program of the wrong instruction and its nearest operands, fed from a
 //! buffer with the values that they had. Most wrong results need no more.
 
-use dissent_case::{Api, Block, Case, Id, Inst, ModuleId, Op, Scalar, Type, spirv::StorageClass};
+use dissent_case::{Api, Block, Case, Id, Inst, ModuleId, Op, Scalar, spirv::StorageClass};
 use rustc_hash::FxHashMap;
 
 use crate::{
@@ -52,12 +52,8 @@ fn attempt(search: &mut Search, depth: u32, all_lanes: bool) -> bool {
         return false;
     }
     let form = Form { lanes: lanes.as_deref(), ..Form::default() };
-    let same_size = |case: &Case| case.instruction_count() == best.case.instruction_count() && is_straight(&view);
+    let same_size = |case: &Case| case.instruction_count() == best.case.instruction_count() && view.is_straight();
     rebuild(&view, root, &chain, form).is_some_and(|case| same_size(&case) || search.attempt(case))
-}
-
-fn is_straight(view: &View) -> bool {
-    matches!(&view.module.functions[..], [function] if function.blocks.len() == 1)
 }
 
 /// Tries scalars for vectors and 32-bit types for others, so that what remains of a type belongs to the bug.
@@ -236,14 +232,8 @@ impl Form<'_> {
 
     /// The same operand in this form, if it is a constant.
     fn constant(&self, draft: &mut Draft, id: Id) -> Id {
-        let index = &draft.view.index;
-        let Some((inst, shape)) = index.def(id).zip(draft.view.shape(id)) else { return id };
-        let components: Option<Vec<u64>> = match (inst.op, index.ty(inst.ty)) {
-            _ if self.shape(shape) == shape => None,
-            (Op::ConstantComposite, _) => inst.args.iter().map(|&part| index.constant(Id(part))).collect(),
-            (Op::ConstantNull, Type::Vector { count, .. }) => Some(vec![0; count as usize]),
-            _ => index.constant(id).map(|bits| vec![bits]),
-        };
+        let Some(shape) = draft.view.shape(id).filter(|&shape| self.shape(shape) != shape) else { return id };
+        let components = draft.view.components(id);
         components.map_or(id, |bits| draft.editor.vector_constant(self.shape(shape).0, &self.bits(shape.0, &bits)))
     }
 }

@@ -59,6 +59,7 @@ pub fn reduce(case: &Case, wrong: &[Difference], options: Options, predicate: &m
             break;
         }
     }
+    passes::constants::unfold(&mut search);
     let finished = !search.stopped();
     tidy::finish(&mut search);
     Ok(Reduced { case: search.into_best(), finished })

@@ -57,6 +57,20 @@ impl<'a> View<'a> {
         seen.or_else(|| self.trace.constant(self.id, value).map(<[u64]>::to_vec))
     }
 
+    /// The bits of a scalar or vector constant.
+    pub fn components(&self, constant: Id) -> Option<Vec<u64>> {
+        let (inst, (_, count)) = self.index.def(constant).zip(self.shape(constant))?;
+        match inst.op {
+            Op::ConstantComposite => inst.args.iter().map(|&part| self.index.constant(Id(part))).collect(),
+            Op::ConstantNull => Some(vec![0; count as usize]),
+            _ => self.index.constant(constant).map(|bits| vec![bits]),
+        }
+    }
+
+    pub fn is_straight(&self) -> bool {
+        matches!(&self.module.functions[..], [function] if function.blocks.len() == 1)
+    }
+
     pub fn is_global(&self, id: Id) -> bool {
         self.index.def(id).is_some_and(|inst| {
             inst.op.is_constant()

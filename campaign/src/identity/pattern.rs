@@ -19,6 +19,8 @@ pub struct Pattern {
     data: Vec<String>,
     /// The types that could not be replaced by 32-bit ones.
     types: BTreeSet<&'static str>,
+    /// What kind of constant a lone integer instruction needs: each kind has a folding rule of its own.
+    constant: Option<&'static str>,
     /// The value that is wrong.
     pub culprit: Option<Id>,
     pub trigger: Trigger,
@@ -42,6 +44,7 @@ struct Part {
     class: Option<&'static str>,
     variant: u32,
     has_constant: bool,
+    constant: Option<&'static str>,
 }
 
 impl Pattern {
@@ -69,8 +72,11 @@ impl Pattern {
         };
         let parts = || insts.iter().filter(|inst| counts(inst));
         let feeds = |inst: &Inst| key.is_some_and(|key| index.decoder.ids(key).any(|id| id == inst.id));
+        if pattern.words().len() == 1 {
+            pattern.constant = key.filter(is_data).and_then(|key| constant_kind(&index, key));
+        }
         pattern.trigger = Trigger {
-            key: key.map(|key| Part::of(&index, key)),
+            key: key.map(|key| Part { constant: pattern.constant, ..Part::of(&index, key) }),
             operands: parts().filter(|inst| feeds(inst)).map(|inst| Opcode::of(inst, &index)).collect(),
             company: parts().map(|inst| Opcode::of(inst, &index)).collect(),
         };
@@ -117,7 +123,8 @@ impl Pattern {
 
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let types = self.types.iter().filter(|_| !self.has_control()).map(|&class| class.to_owned());
+        let types =
+            self.types.iter().chain(&self.constant).filter(|_| !self.has_control()).map(|&class| class.to_owned());
         let words: BTreeSet<String> = self.words().into_iter().chain(types).collect();
         f.write_str(&words.into_iter().collect::<Vec<_>>().join(", "))
     }
@@ -147,7 +154,13 @@ impl Trigger {
 impl Part {
     fn of(index: &Index, inst: &Inst) -> Self {
         let Atom { opcode, variant, .. } = Atom::of(inst, index);
-        Self { opcode, class: classes(index, inst).next(), variant, has_constant: has_constant(index, inst) }
+        Self {
+            opcode,
+            class: classes(index, inst).next(),
+            variant,
+            has_constant: has_constant(index, inst),
+            constant: None,
+        }
     }
 
     fn fits(self, index: &Index, inst: &Inst) -> bool {
@@ -155,11 +168,29 @@ impl Part {
             && self.class.is_none_or(|class| classes(index, inst).any(|other| other == class))
             && (self.variant == 0 || Atom::of(inst, index).variant & self.variant == self.variant)
             && (!self.has_constant || has_constant(index, inst))
+            && self.constant.is_none_or(|kind| constant_kind(index, inst) == Some(kind))
     }
 }
 
+/// The scalar and vector constants among the operands of plain computation. The reducer leaves only those that count.
+fn constants<'a>(index: &'a Index, inst: &'a Inst) -> impl Iterator<Item = &'a Inst> {
+    let operands = index.decoder.ids(inst).filter(|_| role(index, inst) == Role::Data).filter_map(|id| index.def(id));
+    operands.filter(|operand| operand.op.is_constant() && index.shape(operand.ty).is_some())
+}
+
 fn has_constant(index: &Index, inst: &Inst) -> bool {
-    inst.id.is_some() && index.decoder.ids(inst).filter_map(|id| index.def(id)).any(|operand| operand.op.is_constant())
+    constants(index, inst).next().is_some()
+}
+
+fn constant_kind(index: &Index, inst: &Inst) -> Option<&'static str> {
+    let constant = constants(index, inst).last()?;
+    let scalar = index.scalar(constant.ty).filter(|scalar| scalar.is_int())?;
+    let first = if constant.op == Op::ConstantComposite { constant.arg(0) } else { constant.id };
+    Some(match index.default_bits(first).unwrap_or(0) {
+        bits if scalar.sign_extend(bits) < 0 => "a constant with its top bit set",
+        bits if bits > 1 && bits.is_power_of_two() => "a power of two",
+        _ => "a constant",
+    })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

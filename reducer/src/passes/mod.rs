@@ -1,6 +1,7 @@
 //! The general passes, for what a straight-line extract does not reproduce, and to finish what it does.
 
 pub mod calls;
+pub mod constants;
 mod control;
 mod data;
 mod declarations;
