@@ -6,6 +6,7 @@ mod error;
 mod glsl;
 mod listing;
 mod paste;
+mod round_trip;
 mod spt;
 mod stream;
 mod writing;
@@ -14,9 +15,10 @@ use std::{io::Read, path::Path};
 
 pub use amber::write_amber;
 pub use c::write_c;
-use dissent_case::{Case, Module, assemble, limits, spirv::MAGIC_NUMBER};
+use dissent_case::{Case, Module, assemble, limits, spirv::MAGIC_NUMBER, text::least_version};
 pub use error::Error;
 use paste::Paste;
+pub use round_trip::assert_round_trips;
 
 /// What a file holds.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,7 +44,7 @@ impl Syntax {
     /// Reads clean text that is known to be of this syntax.
     pub fn read(self, text: &str) -> Result<Input, Error> {
         match self {
-            Self::Assembly => bare(assemble(text)?),
+            Self::Assembly => bare(assemble_leniently(text)?),
             Self::Listing => bare(listing::read(text)?),
             Self::Spt => bare(spt::read(text)?),
             Self::Glsl => bare(glsl::read(text)?),
@@ -50,6 +52,12 @@ impl Syntax {
             Self::Case => Ok(Input::Case(text.parse()?)),
         }
     }
+}
+
+/// Assembly whose `; Version:` comment may be stale, as it is in many files that were edited by hand.
+fn assemble_leniently(text: &str) -> Result<Module, Error> {
+    let module = assemble(text)?;
+    Ok(Module { version: module.version.max(least_version(&module)), ..module })
 }
 
 fn bare(module: Module) -> Result<Input, Error> {

@@ -172,11 +172,15 @@ impl<'t> Paste<'t> {
 
         let mut clean = String::with_capacity(text.len());
         for (position, line) in text.lines().enumerate() {
+            // A line that the page added must not end one that a backslash continues.
+            let added =
+                if matches!(syntax, Syntax::Amber | Syntax::Glsl) && clean.ends_with("\\\n") { "\\" } else { "" };
             let content = match &mut gutter {
-                _ if line.trim().is_empty() || bars && is_filler(line) => "",
+                _ if line.trim().is_empty() => "",
+                _ if bars && is_filler(line) => added,
                 Gutter::Above(next) if line.trim().parse() == Ok(*next) => {
                     *next = next.saturating_add(1);
-                    ""
+                    added
                 }
                 Gutter::Beside(next) => after_next_number(line, next).ok_or_else(|| {
                     let found = excerpt(line.trim());

@@ -2,15 +2,16 @@
 
 use super::{
     Operands, TextError, excerpt,
-    header::{Header, infer_version},
+    header::Header,
     ids::Ids,
+    infer_version,
     lexer::{Lexer, Token, TokenKind, unquote},
     names,
     number::Number,
 };
 use crate::{Id, Inst, MAX_ID_BOUND, Module, Sorter, Version, grammar::OperandKind as Kind, limits};
 
-/// Assembles a module. Its version is that of the `; Version:` comment, or else 1.3, or 1.4 if it needs that.
+/// Assembles a module. Its version is that of the `; Version:` comment, or else 1.3 or what it needs.
 pub fn assemble(text: &str) -> Result<Module, TextError> {
     let start = text.len() - text.trim_start_matches('\u{feff}').len();
     Ok(assemble_part(text, start, None)?.0)

@@ -1,7 +1,7 @@
 //! The comments in which assembly carries a module's header.
 
 use super::lexer::{Lexer, TokenKind};
-use crate::{Module, Op, Version, spirv::StorageClass};
+use crate::{Module, Version};
 
 /// The registered generators, by number, as `spirv-dis` names them.
 const GENERATORS: &str = include_str!("generators.txt");
@@ -49,14 +49,4 @@ pub(super) fn write(module: &Module) -> String {
     let tool = GENERATORS.lines().nth(tool as usize).map_or_else(|| format!("Unknown({tool})"), str::to_owned);
     let (version, bound) = (module.version, module.bound);
     format!("; SPIR-V\n; Version: {version}\n; Generator: {tool}; {revision}\n; Bound: {bound}\n; Schema: 0\n")
-}
-
-/// The version of a module that states none. No one version would do: from 1.4 an entry point must list every
-/// variable that it uses, and before that it must list only inputs and outputs.
-pub fn infer_version(module: &Module) -> Version {
-    let listed: rustc_hash::FxHashSet<u32> = module.entries().flat_map(|entry| entry.interface).copied().collect();
-    let stage = [StorageClass::Input as u32, StorageClass::Output as u32];
-    let lists_all = module.globals.iter().any(|inst| listed.contains(&inst.id.0) && !stage.contains(&inst.word(0)));
-    let newer = |op| matches!(op, Op::CopyLogical | Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff);
-    if lists_all || module.body().any(|inst| newer(inst.op)) { Version(1, 4) } else { Version(1, 3) }
 }

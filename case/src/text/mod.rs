@@ -10,14 +10,15 @@ mod lexer;
 pub mod names;
 mod number;
 mod operands;
+mod version;
 
 pub use assemble::{assemble, assemble_as};
 pub use case_file::CASE_MAGIC;
 pub use disassemble::{Disassembler, disassemble, disassemble_numbered};
-pub use header::infer_version;
 pub use ids::line_of;
 pub use lexer::{Token, TokenKind, tokens};
 pub use operands::Operands;
+pub use version::{infer_version, least_version};
 
 /// A problem in a text.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

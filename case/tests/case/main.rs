@@ -1,1 +1,2 @@
+mod assembly;
 mod case_file;

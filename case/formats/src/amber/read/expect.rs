@@ -19,7 +19,6 @@ pub struct Claim {
     expectation: Expectation,
     /// How many steps come before it.
     after: usize,
-    line: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -119,7 +118,7 @@ impl Script<'_> {
             other @ ("RMSE_BUFFER" | "EQ_HISTOGRAM_EMD_BUFFER") => return self.tokens.unsupported(other),
             other => return self.tokens.expected("IDX or EQ_BUFFER", other),
         };
-        self.claims.push(Claim { expectation, after: self.case.steps.len(), line: self.tokens.line() });
+        self.claims.push(Claim { expectation, after: self.case.steps.len() });
         Ok(())
     }
 
@@ -214,7 +213,7 @@ impl Script<'_> {
         let last_write: FxHashMap<ResourceId, usize> = written.collect();
         let mut steps = steps.into_iter().zip(lines).enumerate().peekable();
         let mut copies: FxHashMap<(ResourceId, usize), ResourceId> = FxHashMap::default();
-        for Claim { mut expectation, after, line } in std::mem::take(&mut self.claims) {
+        for Claim { mut expectation, after } in std::mem::take(&mut self.claims) {
             while let Some((_, (step, line))) = steps.next_if(|(position, _)| *position < after) {
                 self.case.steps.push(step);
                 self.step_lines.push(line);
@@ -228,7 +227,7 @@ impl Script<'_> {
             {
                 let from = *resource;
                 if !copies.contains_key(&(from, after)) {
-                    let name = format!("{}@line{line}", self.case[from].name);
+                    let name = format!("{}@step{after}", self.case[from].name);
                     let to =
                         self.add_blank(&name, ResourceKind::Buffer { element: self.case[from].element() }, from)?;
                     self.push_step(Step::Copy { from, to })?;

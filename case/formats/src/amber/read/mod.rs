@@ -50,7 +50,7 @@ struct Script<'t> {
     case: Case,
     files: Table<'t, (&'t str, usize)>,
     shaders: Table<'t, shader::Shader<'t>>,
-    structs: FxHashMap<&'t str, [types::DataType; 2]>,
+    structs: FxHashMap<&'t str, [Option<types::DataType>; 2]>,
     buffers: Table<'t, buffer::Buffer<'t>>,
     samplers: Table<'t, sampler::Declared<'t>>,
     pipelines: Table<'t, pipeline::Declared<'t>>,

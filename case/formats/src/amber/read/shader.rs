@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use dissent_case::{Module, ModuleId, Version, assemble, text::assemble_as};
+use dissent_case::{Module, ModuleId, Version, text::assemble_as};
 
 use super::Script;
-use crate::{Error, error::Result, glsl};
+use crate::{Error, assemble_leniently, error::Result, glsl};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -51,7 +51,7 @@ impl Shader<'_> {
     fn compile(&self) -> Result<Module> {
         match (self.language, self.version) {
             (Language::Assembly, Some(version)) => Ok(assemble_as(self.source, version)?),
-            (Language::Assembly, None) => Ok(assemble(self.source)?),
+            (Language::Assembly, None) => assemble_leniently(self.source),
             (Language::Hex, _) => {
                 let byte = |word: &str| u8::from_str_radix(word.trim_start_matches("0x"), 16).ok();
                 let bytes: Option<Vec<u8>> = self.source.split_whitespace().map(byte).collect();

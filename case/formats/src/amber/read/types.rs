@@ -121,6 +121,10 @@ pub fn encode(number: Number, scalar: Scalar) -> u64 {
 impl<'t> Script<'t> {
     pub(super) fn data_type(&self, name: &str, rules: Rules) -> Result<DataType> {
         let declared = self.structs.get(name).map(|layouts| layouts[rules as usize].clone());
+        if declared.as_ref().is_some_and(Option::is_none) {
+            return self.tokens.error("the structure's offsets and strides leave no room for std140");
+        }
+        let declared = declared.flatten();
         declared.or_else(|| DataType::named(name, rules)).map_or_else(|| self.tokens.expected("a data type", name), Ok)
     }
 
@@ -129,10 +133,11 @@ impl<'t> Script<'t> {
         let name = self.tokens.name()?;
         let start = self.tokens;
         let narrow = self.lay_out(Rules::Std430)?;
-        self.tokens = start;
-        let wide = self.lay_out(Rules::Std140)?;
+        let end = std::mem::replace(&mut self.tokens, start);
+        let wide = self.lay_out(Rules::Std140).ok();
+        self.tokens = end;
         self.spend_bytes(size_of_val(&narrow.fields[..]) * 2)?;
-        self.structs.insert(name, [narrow, wide]);
+        self.structs.insert(name, [Some(narrow), wide]);
         Ok(())
     }
 

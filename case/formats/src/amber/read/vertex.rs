@@ -3,7 +3,7 @@
 
 use dissent_case::{
     Id, Index, Inst, Op, Scalar, Type, Varying,
-    spirv::{BuiltIn, Decoration, StorageClass},
+    spirv::{BuiltIn, Decoration, ExecutionModel, StorageClass},
 };
 use rustc_hash::FxHashMap;
 
@@ -30,6 +30,7 @@ enum Pointer<'b> {
 
 struct Evaluator<'m> {
     index: Index<'m>,
+    interface: &'m [u32],
     values: FxHashMap<Id, Value>,
     pointers: FxHashMap<Id, Pointer<'m>>,
     variables: FxHashMap<Id, Value>,
@@ -165,9 +166,9 @@ impl<'m> Evaluator<'m> {
     }
 
     fn outputs(&self) -> impl Iterator<Item = (Id, Id, &Value)> {
-        self.index.module.globals.iter().filter_map(|inst| {
-            let (_, pointee) = self.index.pointer(inst.id).filter(|(class, _)| *class == StorageClass::Output)?;
-            Some((inst.id, pointee, self.variables.get(&inst.id)?))
+        self.interface.iter().filter_map(|&id| {
+            let (_, pointee) = self.index.pointer(Id(id)).filter(|(class, _)| *class == StorageClass::Output)?;
+            Some((Id(id), pointee, self.variables.get(&Id(id))?))
         })
     }
 
@@ -193,7 +194,7 @@ fn number(scalar: Scalar, bits: u64) -> Option<Affine> {
 impl Script<'_> {
     pub(super) fn varyings(&mut self, declared: &Declared, viewport: [f64; 4]) -> Result<Vec<Varying>> {
         let (Some(vertex), Some(fragment)) = (&declared.vertex, &declared.main) else { return Ok(Vec::new()) };
-        let fragment = self.compiled(fragment.shader)?;
+        let (entry, fragment) = (fragment.entry, self.compiled(fragment.shader)?);
         let fragment = Index::new(&fragment);
         // Amber draws two back-facing triangles, and a case one front-facing one.
         if let Some(built_in) = [BuiltIn::FrontFacing, BuiltIn::PrimitiveId]
@@ -214,10 +215,13 @@ impl Script<'_> {
             return self.tokens.unsupported("FragCoord in a rectangle whose depth is not 0");
         }
 
-        let inputs = fragment
+        let entries = fragment
             .module
-            .globals
-            .iter()
+            .entries()
+            .filter(|found| found.name == entry && found.model == Some(ExecutionModel::Fragment));
+        let inputs = entries
+            .flat_map(|entry| entry.interface)
+            .filter_map(|&id| fragment.def(Id(id)))
             .filter(|inst| inst.op == Op::Variable && inst.word(0) == StorageClass::Input as u32);
         let located =
             inputs.filter_map(|inst| Some((inst.id, fragment.decoration_word(inst.id, Decoration::Location)?)));
@@ -269,11 +273,13 @@ impl Script<'_> {
                 Some((inst.id, self.buffers.items.get(position)?.known.as_ref()?.get(offset..)?))
             })
             .collect();
-        let [block] = &module.function(module.entries().find(|found| found.name == entry)?.function)?.blocks[..] else {
+        let entry =
+            module.entries().find(|found| found.name == entry && found.model == Some(ExecutionModel::Vertex))?;
+        let [block] = &module.function(entry.function)?.blocks[..] else {
             return None;
         };
         let (values, pointers, variables, sizes) = Default::default();
-        let mut evaluator = Evaluator { index, values, pointers, variables, sizes };
+        let mut evaluator = Evaluator { index, interface: entry.interface, values, pointers, variables, sizes };
         let buffer = |id| buffers.get(&id).copied();
         // A global that cannot be evaluated matters only to the instruction that uses it.
         module.globals.iter().for_each(|inst| _ = evaluator.declare(inst, &buffer));

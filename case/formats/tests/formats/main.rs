@@ -1,0 +1,9 @@
+mod amber;
+mod c_host;
+mod generated;
+mod limits;
+mod modules;
+mod mutation;
+mod paste;
+mod shared_data;
+mod support;
