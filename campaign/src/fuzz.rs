@@ -203,10 +203,13 @@ impl Campaign<'_> {
     fn generate(&self, number: u64, target: usize) -> Option<Case> {
         let (subject, seed) = (&self.plan.subjects[target], case_seed(self.plan.seed, number));
         let apis = apis(self.plan, target);
+        let mut rng = fastrand::Rng::with_seed(!seed);
         // Vulkan has four of the five profiles.
-        let api = if fastrand::Rng::with_seed(!seed).u8(..5) == 0 { apis.last() } else { apis.first() };
-        let config =
-            Config { profile: self.plan.profile, size: self.plan.size, device: subject.device(*api?), avoid: &[] };
+        let device = subject.device(*if rng.u8(..5) == 0 { apis.last() } else { apis.first() }?)?;
+        // Lowered code is long, so most cases keep to what the driver has.
+        let wider = (subject.is_driver() && rng.u8(..4) == 0).then(|| dissent_rewrite::with_lowerings(device));
+        let device = Some(wider.as_ref().unwrap_or(device));
+        let config = Config { profile: self.plan.profile, size: self.plan.size, device, avoid: &[] };
         let bugs = self.known.of_family(&subject.build().family);
         self.tally.add_case();
         let generated = catch_unwind(AssertUnwindSafe(|| steered(seed, &config, &bugs, target)));

@@ -193,6 +193,13 @@ impl Judge {
             Ok(allowed) => self.judge_defined(case, &device, allowed)?,
             Err(stop) => Judgement::stopped(&stop),
         };
+        // Test suites expect more than is promised. That is no failure of the reference, and never judges a target.
+        let is_open = self.worker.is_none() && judgement.verdict == Verdict::Undefined;
+        if let Some(example) = is_open.then(|| interpreter::example(case, &device)).flatten() {
+            let checked = interpreter::check_expectations(case, &example).checked;
+            let detail = format!("a usual device meets the expectations, though {}", judgement.detail);
+            return Ok(Judgement { verdict: Verdict::Agree, checked, detail, lowered, ..judgement });
+        }
         Ok(Judgement { lowered, ..judgement })
     }
 

@@ -43,12 +43,7 @@ impl Subject {
 
     /// The profile under which `case` is judged. Only a driver is tied to a subgroup size.
     pub fn device_for(&self, case: &Case) -> Option<Cow<'_, Device>> {
-        let (device, sizes) = (self.device(case.api)?, &case.requires.subgroup_sizes);
-        let needed = sizes.first().filter(|_| !self.is_driver() && !sizes.contains(&device.subgroup_size));
-        Some(
-            needed
-                .map_or(Cow::Borrowed(device), |&subgroup_size| Cow::Owned(Device { subgroup_size, ..device.clone() })),
-        )
+        Some(self.device(case.api)?.for_case(case))
     }
 
     pub fn is_driver(&self) -> bool {

@@ -11,6 +11,6 @@ mod trim;
 pub use builder::{Builder, Value};
 pub use harness::{Error, harness};
 pub use lanes::{Recording, record_lanes};
-pub use lower::lower;
+pub use lower::{lower, with_lowerings};
 pub use order::sort_globals;
 pub use trim::trim;

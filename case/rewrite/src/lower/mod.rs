@@ -37,6 +37,19 @@ pub fn lower(original: &Case, device: &Device) -> Option<Case> {
     (case.modules != original.modules).then_some(case)
 }
 
+/// The device with what [`lower`] can stand in for.
+pub fn with_lowerings(device: &Device) -> Device {
+    use Capability::*;
+    let mut wider = device.clone();
+    if device.api == Api::Vulkan {
+        wider.capabilities.extend([LongVectorEXT, ImageGatherLinearQCOM, ImageGatherExtendedModesQCOM]);
+        wider.capabilities.extend(device.has(GroupNonUniformShuffle).then_some(GroupNonUniformPartitionedEXT));
+        let extensions = ["SPV_EXT_long_vector", "SPV_NV_shader_subgroup_partitioned", "SPV_QCOM_image_processing3"];
+        wider.extensions.extend(extensions.map(str::to_owned));
+    }
+    wider
+}
+
 fn drop_unused(module: &mut Module, device: &Device) {
     trim_where(module, &|capability| !device.has(capability), &|name| !device.has_extension(name));
 }
