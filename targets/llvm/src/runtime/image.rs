@@ -225,13 +225,17 @@ fn filter<'a>(ir: &'a Ir, args: &[Val<'a>]) -> Val<'a> {
     sum.get().resize(32).to_bits()
 }
 
-/// "LOD Operation" and "Image Level(s) Selection".
-fn sample<'a>(ir: &'a Ir, args: &[Val<'a>]) -> Val<'a> {
-    let (image, sampler) = (args[0], args[1]);
-    let lod = args[4].clamp(sampler.get(MIN_LOD), sampler.get(MAX_LOD));
+/// "LOD Operation" and "Image Level(s) Selection": whether the filter is linear, and the level, which may lie between two.
+pub fn select_level<'a>(image: Val<'a>, sampler: Val<'a>, lod: Val<'a>) -> (Val<'a>, Val<'a>) {
+    let lod = lod.clamp(sampler.get(MIN_LOD), sampler.get(MAX_LOD));
     let linear = lod.gt(0).select(sampler.get(MIN_LINEAR), sampler.get(MAG_LINEAR)).ne(0);
     let level = lod.clamp(0, (image.get(view::LEVELS) - 1).to_float(32, true));
-    let level = level.unless(sampler.get(MIPMAP_LINEAR).eq(0), (level + 0.5).unary("ceil") - 1);
+    (linear, level.unless(sampler.get(MIPMAP_LINEAR).eq(0), (level + 0.5).unary("ceil") - 1))
+}
+
+fn sample<'a>(ir: &'a Ir, args: &[Val<'a>]) -> Val<'a> {
+    let (image, sampler) = (args[0], args[1]);
+    let (linear, level) = select_level(image, sampler, args[4]);
     let (upper, share) = (level.cast("fptosi", I32), level - level.unary("floor"));
     let filter = |level| ir.call(INT4, FILTER, &[image, sampler, args[2], level, linear, args[3], args[5], args[6]]);
     let texel = filter(upper);

@@ -5,11 +5,11 @@ use dissent_case::{
     spirv::{Dim, ImageOperands, SamplerAddressingMode, SamplerFilterMode},
 };
 
-use super::{Translator, Value};
+use super::{Translator, Value, float::wide_length};
 use crate::{
     ir::{BOOL, F32, I32, INT4, PTR, Val, list},
     program::opencl_sampler,
-    runtime::image::{CORNER, EXTENT, LOCATE, READ, SAMPLE, TAP, WRITE, sampler_words, view},
+    runtime::image::{CORNER, EXTENT, LOCATE, READ, SAMPLE, TAP, WRITE, sampler_words, select_level, view},
 };
 
 /// The texels of a gather, from the first of a linear filter.
@@ -123,6 +123,11 @@ impl<'a> Translator<'a> {
                 let picks: Vec<u32> = (0..access.axes).chain(access.ty.arrayed.then_some(3)).collect();
                 ir.call(INT4, EXTENT, &[access.image, level]).swizzle(&picks).resize(self.ty(inst.ty).width)
             }
+            Op::ImageQueryLod => {
+                let access = access(2)?;
+                let lod = self.implied_lod(&access, arg(1));
+                ir.vector(&[select_level(access.image, access.sampler, lod).1, lod]).resize(self.ty(inst.ty).width)
+            }
             Op::ImageTexelPointer => {
                 let access = self.access(&[arg(0).load(PTR)], self.pointee(image).ty, inst, 3)?;
                 ir.call(PTR, LOCATE, &[access.image, access.spread(arg(1)), ir.int(0)])
@@ -170,6 +175,14 @@ impl<'a> Translator<'a> {
         words.first(ty.len).bitcast(ty.wide(32)).resize(ty.width)
     }
 
+    /// "Scale Factor Operation", from the gradients or else from the quad.
+    fn implied_lod(&self, access: &Access<'a>, coordinate: Val<'a>) -> Val<'a> {
+        let gradients = access.gradients.unwrap_or_else(|| self.derivatives(coordinate.first(access.axes), false));
+        let size = access.image.get(view::EXTENT).first(access.axes).to_float(64, true);
+        let [across, down] = gradients.map(|gradient| wide_length(gradient.resize(64) * size));
+        across.max(down).unary("log2").resize(32)
+    }
+
     fn sample(&self, inst: &Inst, access: &Access<'a>, projects: bool, reference: Option<Val<'a>>) -> Val<'a> {
         let (ir, mut coordinate, mut depth) = (self.ir, self.arg(inst, 1), reference.unwrap_or(self.ir.zero(F32)));
         // OpenCL also samples at integer coordinates.
@@ -178,16 +191,10 @@ impl<'a> Translator<'a> {
             let q = coordinate.at(access.axes);
             (coordinate, depth) = (coordinate / q, depth / q);
         }
-        let mut lod = match (access.lod, access.gradients) {
-            (Some(lod), _) if lod.ty.is_float() => lod.resize(32),
-            (Some(lod), _) => lod.to_float(32, true),
-            // "Scale Factor Operation".
-            (None, gradients) => {
-                let gradients = gradients.unwrap_or_else(|| self.derivatives(coordinate.first(access.axes), false));
-                let size = access.image.get(view::EXTENT).first(access.axes).to_float(64, true);
-                let [across, down] = gradients.map(|gradient| super::float::wide_length(gradient.resize(64) * size));
-                across.max(down).unary("log2").resize(32)
-            }
+        let mut lod = match access.lod {
+            Some(lod) if lod.ty.is_float() => lod.resize(32),
+            Some(lod) => lod.to_float(32, true),
+            None => self.implied_lod(access, coordinate),
         };
         lod = access.bias.map_or(lod, |bias| lod + bias.resize(32));
         lod = access.min_lod.map_or(lod, |least| lod.max(least.resize(32)));
