@@ -20,12 +20,18 @@ use crate::{engine::Engine, ir::Ir, program::Program};
 /// How a case is compiled and run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Settings {
-    /// 0 to 3.
+    /// 0 to 3. At 0, vectors are translated as scalars.
     pub opt_level: u8,
     /// A power of two from 4 to 128. Consecutive local indices share a subgroup.
     pub subgroup_size: u32,
     /// Runs only this many of LLVM's optional passes, those of the back end included.
     pub pass_limit: Option<usize>,
+}
+
+impl Settings {
+    fn ir(&self) -> Ir {
+        if self.opt_level == 0 { Ir::scalar() } else { Ir::default() }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -61,7 +67,7 @@ impl Jit {
 
     /// Runs the case in this process: one with undefined behaviour may crash it, and an endless one never returns.
     pub fn run(&self, case: &Case, settings: &Settings) -> Result<Outputs, Error> {
-        let ir = Ir::default();
+        let ir = settings.ir();
         let program = Program::new(&ir, case, settings.subgroup_size)?;
         let (text, memory) = (ir.finish(), &program.memory.bytes);
         let outputs = self.engine().run(&text, program.uses_images, settings, memory, |memory| program.outputs(memory));
@@ -70,7 +76,7 @@ impl Jit {
 
     /// The first pass that `settings.pass_limit` keeps from running, if there is one. Runs nothing of the case.
     pub fn first_skipped_pass(&self, case: &Case, settings: &Settings) -> Result<Option<String>, Error> {
-        let ir = Ir::default();
+        let ir = settings.ir();
         Program::new(&ir, case, settings.subgroup_size)?;
         self.engine().first_skipped_pass(&ir.finish(), settings).map_err(Error::Rejected)
     }

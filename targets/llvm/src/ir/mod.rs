@@ -1,5 +1,6 @@
 //! Writes textual LLVM IR, in the syntax that every release from 15 on reads.
 
+mod split;
 mod ty;
 mod value;
 
@@ -20,6 +21,10 @@ pub struct Ir {
     functions: RefCell<BTreeMap<String, String>>,
     /// The operands that are neither temporaries nor one repeated number.
     literals: RefCell<Vec<String>>,
+    splits: bool,
+    /// Those of each split vector, in a row.
+    components: RefCell<Vec<Name>>,
+    scratch: Cell<Option<Name>>,
     allocas: RefCell<String>,
     body: RefCell<String>,
     names: Cell<u32>,
@@ -89,9 +94,11 @@ impl Ir {
         let params: Vec<Val> = params.iter().map(|&ty| self.fresh(ty)).collect();
         self.block.set(self.label());
         let entry = self.block.get().0;
+        self.scratch.set(None);
         body(&params);
         self.functions.borrow_mut().insert(name.to_owned(), String::new());
-        let (linkage, params) = (if internal { "internal " } else { "" }, list(params));
+        let (linkage, params) =
+            (if internal { "internal " } else { "" }, list(params.into_iter().flat_map(Val::parts)));
         let (allocas, body) = (self.allocas.take(), self.body.take());
         self.top(format_args!("define {linkage}{result} @{name}({params}) nounwind {attributes} {{"));
         self.top(format_args!("b{entry}:\n{allocas}{body}}}\n"));
@@ -108,6 +115,10 @@ impl Ir {
 
     /// A name for a value that is defined later.
     pub fn fresh(&self, ty: Ty) -> Val<'_> {
+        if self.splits(ty) { self.gather(ty, |_| self.temporary(ty.scalar())) } else { self.temporary(ty) }
+    }
+
+    fn temporary(&self, ty: Ty) -> Val<'_> {
         // Unoptimised code gives each value a stack slot, and needs more of them for types that it splits.
         self.stack.set(self.stack.get().saturating_add(16 * u64::from(ty.len.next_power_of_two())));
         Val { ir: self, ty, name: Name::Temporary(self.number()) }
@@ -118,7 +129,7 @@ impl Ir {
     }
 
     pub fn emit(&self, ty: Ty, text: fmt::Arguments) -> Val<'_> {
-        let result = self.fresh(ty);
+        let result = self.temporary(ty);
         append(&self.body, format_args!("  {} = {text}\n", result.bare()));
         result
     }
@@ -183,6 +194,9 @@ impl Ir {
     pub fn vector<'a>(&'a self, components: &[Val<'a>]) -> Val<'a> {
         let Some(&first) = components.first() else { return self.zero(I32) };
         let ty = first.ty.times(components.len() as u32);
+        if self.splits(ty) {
+            return self.gather(ty, |at| components[at as usize]);
+        }
         if ty.len > 1 && components.iter().all(|component| component.known().is_some()) {
             return self.literal(ty, format!("<{}>", list(components)));
         }
@@ -198,12 +212,14 @@ impl Ir {
 
     pub fn call(&self, result: Ty, name: &str, args: &[Val]) -> Val<'_> {
         self.declare(&result, name, args);
-        self.emit(result, format_args!("call {result} @{name}({})", list(args)))
+        let args = list(args.iter().map(|arg| arg.joined()));
+        self.emit(result, format_args!("call {result} @{name}({args})")).taken_apart()
     }
 
     pub fn run(&self, name: &str, args: &[Val]) {
         self.declare(&"void", name, args);
-        self.effect(format_args!("call void @{name}({})", list(args)));
+        let args = list(args.iter().map(|arg| arg.joined()));
+        self.effect(format_args!("call void @{name}({args})"));
     }
 
     pub fn clear(&self, address: Val, bytes: Val) {

@@ -19,6 +19,8 @@ pub(super) enum Name {
     Temporary(u32),
     Bits(u64),
     Literal(usize),
+    /// Where the components of a split vector start.
+    Split(usize),
 }
 
 /// Prints without its type.
@@ -35,6 +37,8 @@ impl fmt::Display for Bare<'_> {
         let Val { ir, ty, name } = self.0;
         match name {
             Name::Temporary(number) => write!(f, "%t{number}"),
+            // Only an ill-typed module brings one here, and LLVM refuses this.
+            Name::Split(_) => f.write_str("%split"),
             Name::Literal(position) => f.write_str(&ir.literals.borrow()[position]),
             Name::Bits(0) if ty.len > 1 || ty.kind != Kind::Int => f.write_str("zeroinitializer"),
             Name::Bits(bits) if ty.len > 1 => write!(f, "<{}>", list((0..ty.len).map(|_| ir.bits(ty.scalar(), bits)))),
@@ -126,7 +130,7 @@ impl ops::Neg for Val<'_> {
     type Output = Self;
 
     fn neg(self) -> Self {
-        if self.ty.is_float() { self.ir.emit(self.ty, format_args!("fneg {self}")) } else { self.like(0) - self }
+        if self.ty.is_float() { self.prefixed("fneg") } else { self.like(0) - self }
     }
 }
 
@@ -172,18 +176,31 @@ impl<'a> Val<'a> {
     }
 
     pub fn binary(self, instruction: &str, other: impl Operand<'a>) -> Self {
-        let other = self.like(other).bare();
-        self.ir.emit(self.ty, format_args!("{instruction} {self}, {other}"))
+        let other = self.like(other);
+        if self.is_split() {
+            return self.ir.gather(self.ty, |at| self.at(at).binary(instruction, other.at(at)));
+        }
+        self.ir.emit(self.ty, format_args!("{instruction} {self}, {}", other.bare()))
     }
 
     pub fn compare(self, predicate: &str, other: impl Operand<'a>) -> Self {
-        let (instruction, other) = (if self.ty.is_float() { "fcmp" } else { "icmp" }, self.like(other).bare());
-        self.ir.emit(BOOL.times(self.ty.len), format_args!("{instruction} {predicate} {self}, {other}"))
+        let (ty, other) = (BOOL.times(self.ty.len), self.like(other));
+        if self.is_split() {
+            return self.ir.gather(ty, |at| self.at(at).compare(predicate, other.at(at)));
+        }
+        let instruction = if self.ty.is_float() { "fcmp" } else { "icmp" };
+        self.ir.emit(ty, format_args!("{instruction} {predicate} {self}, {}", other.bare()))
     }
 
     /// `yes` where this condition holds, and `no` elsewhere.
     pub fn select(self, yes: Self, no: impl Operand<'a>) -> Self {
         let no = yes.like(no);
+        if yes.is_split() {
+            return self.ir.gather(yes.ty, |at| self.at(at).select(yes.at(at), no.at(at)));
+        }
+        if self.ir.splits && yes.ty == BOOL {
+            return (self & yes) | (!self & no);
+        }
         self.ir.emit(yes.ty, format_args!("select {self}, {yes}, {no}"))
     }
 
@@ -194,11 +211,26 @@ impl<'a> Val<'a> {
 
     /// Stops LLVM's poison, which spreads further than an undefined value of SPIR-V does.
     pub fn freeze(self) -> Self {
-        self.ir.emit(self.ty, format_args!("freeze {self}"))
+        self.prefixed("freeze")
+    }
+
+    fn prefixed(self, instruction: &str) -> Self {
+        if self.is_split() {
+            return self.ir.gather(self.ty, |at| self.at(at).prefixed(instruction));
+        }
+        self.ir.emit(self.ty, format_args!("{instruction} {self}"))
     }
 
     pub fn cast(self, instruction: &str, to: Ty) -> Self {
-        if self.ty == to { self } else { self.ir.emit(to, format_args!("{instruction} {self} to {to}")) }
+        if self.ty == to {
+            self
+        } else if !self.is_split() && !self.ir.splits(to) {
+            self.ir.emit(to, format_args!("{instruction} {self} to {to}"))
+        } else if self.ty.len == to.len {
+            self.ir.gather(to, |at| self.at(at).cast(instruction, to.scalar()))
+        } else {
+            self.spill().load(to)
+        }
     }
 
     pub fn bitcast(self, to: Ty) -> Self {
@@ -237,11 +269,18 @@ impl<'a> Val<'a> {
     /// Truncates a float to an integer, and saturates. NaN gives 0.
     pub fn to_int(self, width: u32, signed: bool) -> Self {
         let (to, name) = (self.ty.integer().wide(width), if signed { "fptosi" } else { "fptoui" });
+        if self.is_split() {
+            return self.ir.gather(to, |at| self.at(at).to_int(width, signed));
+        }
         self.ir.call(to, &format!("llvm.{name}.sat.{}.{}", to.suffix(), self.ty.suffix()), &[self])
     }
 
     /// An intrinsic whose result has the type of its first operand.
     pub fn intrinsic(self, name: &str, others: &[Self]) -> Self {
+        if self.is_split() {
+            let others = |at: u32| others.iter().map(|other| other.at(at)).collect::<Vec<_>>();
+            return self.ir.gather(self.ty, |at| self.at(at).intrinsic(name, &others(at)));
+        }
         let args: Vec<Self> = [self].into_iter().chain(others.iter().copied()).collect();
         self.ir.call(self.ty, &format!("llvm.{name}.{}", self.ty.suffix()), &args)
     }
@@ -251,7 +290,18 @@ impl<'a> Val<'a> {
     }
 
     pub fn paired(self, intrinsic: &str, other: impl Operand<'a>) -> Self {
-        self.intrinsic(intrinsic, &[self.like(other)])
+        let other = self.like(other);
+        let predicate = match intrinsic {
+            "smin" => "slt",
+            "smax" => "sgt",
+            "umin" => "ult",
+            "umax" => "ugt",
+            _ => "",
+        };
+        if self.ir.splits && !predicate.is_empty() {
+            return self.compare(predicate, other).select(self, other);
+        }
+        self.intrinsic(intrinsic, &[other])
     }
 
     /// `abs`, `ctlz` or `cttz`, defined for every operand.
@@ -297,6 +347,7 @@ impl<'a> Val<'a> {
         let (scalar, name) = (self.ty.scalar(), format!("llvm.vector.reduce.{operation}.{}", self.ty.suffix()));
         match operation {
             _ if self.ty.len == 1 => self,
+            _ if self.is_split() => (1..self.ty.len).fold(self.at(0), |total, at| total.binary(operation, self.at(at))),
             "fadd" => self.ir.call(scalar, &name, &[(-0.0).shaped(self.ir, scalar), self]),
             _ => self.ir.call(scalar, &name, &[self]),
         }
@@ -306,6 +357,7 @@ impl<'a> Val<'a> {
         match self.known() {
             _ if self.ty.len > 1 || len == 1 => self,
             Some(bits) => self.ir.bits(self.ty.times(len), bits),
+            None if self.ir.splits => self.ir.gather(self.ty.times(len), |_| self),
             None => self.ir.zero(self.ty.times(len)).with(0, self).swizzle(&vec![0; len as usize]),
         }
     }
@@ -316,6 +368,13 @@ impl<'a> Val<'a> {
         match self.known() {
             _ if self.ty.len == 1 => self,
             Some(bits) => self.ir.bits(self.ty.scalar(), bits),
+            None if self.is_split() => match (self.name, index.known()) {
+                (Name::Split(start), Some(at)) => {
+                    let name = self.ir.components.borrow()[start + at.min(u64::from(self.ty.len) - 1) as usize];
+                    Val { ty: self.ty.scalar(), name, ..self }
+                }
+                _ => self.spill_at(index).1.load(self.ty.scalar()),
+            },
             None => self.ir.emit(self.ty.scalar(), format_args!("extractelement {self}, {index}")),
         }
     }
@@ -326,6 +385,14 @@ impl<'a> Val<'a> {
         if self.ty.len == 1 {
             return component;
         }
+        if self.is_split() {
+            if let Some(index) = index.known() {
+                return self.ir.gather(self.ty, |at| if index == u64::from(at) { component } else { self.at(at) });
+            }
+            let (copy, place) = self.spill_at(index);
+            place.store(component);
+            return copy.load(self.ty);
+        }
         self.ir.emit(self.ty, format_args!("insertelement {self}, {component}, {index}"))
     }
 
@@ -335,7 +402,7 @@ impl<'a> Val<'a> {
 
     /// Picks from the components of this vector followed by those of `other`, which has the same type.
     pub fn shuffle(self, other: Self, picks: &[u32]) -> Self {
-        if self.ty.len == 1 || picks.len() == 1 {
+        if self.ir.splits || self.ty.len == 1 || picks.len() == 1 {
             let pick = |&at: &u32| if at < self.ty.len { self.at(at) } else { other.at(at - self.ty.len) };
             return self.ir.vector(&picks.iter().map(pick).collect::<Vec<_>>());
         }
@@ -373,12 +440,19 @@ impl<'a> Val<'a> {
     }
 
     pub fn load(self, ty: Ty) -> Self {
+        if self.ir.splits(ty) {
+            return self.ir.gather(ty, |at| self.offset(u64::from(at) * ty.scalar().bytes()).load(ty.scalar()));
+        }
         let stored = ty.stored();
         let value = self.ir.emit(stored, format_args!("load {stored}, {self}, align 1"));
         if stored == ty { value } else { value.ne(0) }
     }
 
     pub fn store(self, value: Self) {
+        if value.is_split() {
+            return (0..value.ty.len)
+                .for_each(|at| self.offset(u64::from(at) * value.ty.scalar().bytes()).store(value.at(at)));
+        }
         let value = value.resize(value.ty.stored().width);
         self.ir.effect(format_args!("store {value}, {self}, align 1"));
     }

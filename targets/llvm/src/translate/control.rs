@@ -30,7 +30,7 @@ impl<'a> Translator<'a> {
 
     /// A result that is one LLVM value. Any other is returned through one more parameter.
     fn direct_result(&self, ty: Id) -> Option<Ty> {
-        self.shape(ty).leaf
+        self.shape(ty).leaf.filter(|&leaf| !self.ir.splits(leaf))
     }
 
     pub(super) fn define_function(&self, id: Id) {
@@ -88,7 +88,7 @@ impl<'a> Translator<'a> {
             texts.push((ir.cut(), at));
             for phi in phis(block) {
                 let leaves: Value = self.leaf_types(phi.ty).into_iter().map(|ty| ir.fresh(ty)).collect();
-                heads[at].phis.extend(&leaves);
+                heads[at].phis.extend(leaves.iter().flat_map(|leaf| leaf.parts()));
                 self.values.borrow_mut().insert(phi.id, leaves);
             }
             if let Some(merge) = block.merge().filter(|merge| structured && merge.op == Op::LoopMerge) {
@@ -108,10 +108,18 @@ impl<'a> Translator<'a> {
                     self.values.borrow_mut().insert(inst.id, value);
                 }
             }
+            if last.op == Op::Switch {
+                // LLVM's fast instruction selector gives up on the whole block of a switch.
+                let alone = ir.label();
+                ir.jump(alone);
+                ir.start(alone);
+            }
             for target in decoder.successors(block) {
                 let Some(&to) = branches.positions.get(&target) else { continue };
-                let mut inputs: Value =
-                    phis(&function.blocks[to]).flat_map(|phi| self.phi_input(phi, block.label)).collect();
+                let mut inputs: Value = phis(&function.blocks[to])
+                    .flat_map(|phi| self.phi_input(phi, block.label))
+                    .flat_map(Val::parts)
+                    .collect();
                 // Only a loop that is already translated has its counter: this is its back edge.
                 inputs.push(heads[to].iteration.map_or(ir.int(0), |iteration| iteration + 1));
                 heads[to].edges.push((ir.current(), inputs));
@@ -215,7 +223,7 @@ impl<'a> Translator<'a> {
             if self.strides.borrow().contains_key(&id) {
                 self.refuse("a pointer into a buffer's matrix as an argument");
             }
-            args.extend(self.value(id));
+            args.extend(self.value(id).into_iter().flat_map(Val::parts));
         }
         let name = self.function_name(callee);
         let value = direct.map(|ty| ir.call(ty, &name, &args));

@@ -175,7 +175,7 @@ impl<'a> Translator<'a> {
                 let slot = self.slot(Slot::Argument { position, by_address: pointer && !self.is_by_value(param.id) });
                 call.extend(if pointer { vec![slot] } else { self.load(slot, Layout::natural(param.ty)) });
             }
-            ir.run(&self.function_name(self.entry), &call);
+            ir.run(&self.function_name(self.entry), &call.into_iter().flat_map(Val::parts).collect::<Vec<_>>());
             if fragment {
                 ir.ret_if(frame.get(HELPER) | frame.get(KILLED), None);
                 let initialised =

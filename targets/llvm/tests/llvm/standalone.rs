@@ -24,7 +24,8 @@ fn it_fails_exactly_when_an_expectation_does() {
     case.resources[0].name = "%n\"\\".into();
     let bytes = |words: [u32; 4]| words.iter().flat_map(|word| word.to_le_bytes()).collect();
     let element = ResourceKind::Buffer { element: Scalar::U32 };
-    let (same, other) = (case.add_resource("same", element.clone(), bytes(words)), case.add_resource("other", element, bytes([7; 4])));
+    let (same, other) =
+        (case.add_resource("same", element.clone(), bytes(words)), case.add_resource("other", element, bytes([7; 4])));
     let resource = ResourceId(0);
     let cells = |offset, scalar, allow| vec![Cell { offset, scalar, allow, writer: None }];
     let range = |low, high, nan| Allow::Range { low, high, nan };
@@ -41,7 +42,8 @@ fn it_fails_exactly_when_an_expectation_does() {
     let (mut met, mut unmet) = (vec![Expectation::Same(resource, same)], vec![Expectation::Same(resource, other)]);
     met.push(Expectation::Holds { resource, cells: cells(0, Scalar::U32, Allow::Poison) });
     for (cells, admitted) in claims {
-        let (holds, avoids) = (Expectation::Holds { resource, cells: cells.clone() }, Expectation::Avoids { resource, cells });
+        let (holds, avoids) =
+            (Expectation::Holds { resource, cells: cells.clone() }, Expectation::Avoids { resource, cells });
         let (right, wrong) = if admitted { (holds, avoids) } else { (avoids, holds) };
         met.push(right);
         unmet.push(wrong);
