@@ -1,9 +1,16 @@
 //! The tables of instructions, a file for each family, and the loop that draws statements from them.
 
+mod atomic;
 mod composite;
 mod control;
+mod conversion;
+mod float;
+mod fragment;
+mod function;
 mod integer;
+mod matrix;
 mod memory;
+mod specialization;
 mod subgroup;
 
 pub use control::{Exit, Helper, Join, Signature};
@@ -17,6 +24,13 @@ use crate::{builder::Builder, checksum::SUM, dice::Dice, interface::Table, plan:
 const FAMILIES: &[Family] = &[
     integer::FAMILY,
     composite::FAMILY,
+    conversion::FAMILY,
+    float::FAMILY,
+    function::FAMILY,
+    matrix::FAMILY,
+    specialization::FAMILY,
+    fragment::FAMILY,
+    atomic::FAMILY,
     memory::FAMILY,
     control::FAMILY,
     subgroup::FAMILY,
