@@ -352,6 +352,9 @@ fn combine(b: &mut Builder, op: Op, x: Value, has_identity: bool) -> Value {
 
 fn combine_ints(b: &mut Builder, op: Opcode) {
     let mut x = lane_value(b, Ty::is_int, |b| b.int_type());
+    if matches!(op_of(op), Op::GroupNonUniformUMin | Op::GroupNonUniformUMax) {
+        x = b.cast(x, x.ty.unsigned().scalar);
+    }
     // A long product of even numbers is 0.
     if op_of(op) == Op::GroupNonUniformIMul && b.dice.chance(70) {
         x = b.binary_by(Op::BitwiseOr, x, 1);
