@@ -74,7 +74,7 @@ impl Program {
             index: &index,
             device,
             api: case.api,
-            floats: Rules::new(&index, entry.function, device)?,
+            floats: Rules::new(&index, entry.function, device, purpose == Purpose::Example),
             types: Types::new(case.api, pointer),
             is_fragment: entry.model == Some(ExecutionModel::Fragment),
             has_vulkan_memory_model: memory_model == MemoryModel::Vulkan as u32,

@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use dissent_case::{Inst, Scalar, spirv::GlslStd450Op as Glsl};
 
 use super::{
-    FIRST,
+    FIRST, cofactors,
     geometry::{self, glsl as vectors},
     pack::{Field, pack, unpack},
     parts::{self, Second},
@@ -65,6 +65,8 @@ fn arithmetic(d: &mut Decoder, site: Site, op: Glsl) -> Result<Option<Action>> {
         Glsl::FaceForward => site.whole(d, vectors::face_forward),
         Glsl::Reflect => site.whole(d, vectors::reflect),
         Glsl::Refract => site.whole(d, vectors::refract),
+        Glsl::Determinant if d.is_example => site.whole(d, cofactors::determinant),
+        Glsl::MatrixInverse if d.is_example => site.whole(d, cofactors::inverse),
         // Vulkan states no precision for these.
         Glsl::Determinant | Glsl::MatrixInverse => site.whole(d, |_, [_]| None),
         _ => Ok(None),

@@ -1,5 +1,6 @@
 //! The extended instruction sets GLSL.std.450 and OpenCL.std.
 
+mod cofactors;
 mod common;
 mod elementary;
 mod geometry;

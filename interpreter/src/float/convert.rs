@@ -83,7 +83,10 @@ impl ToInteger {
             _ if self.saturates => return Ok(Value::unknown(&[value])),
             // "Out-of-Range Conversions" leaves only the result to the implementation.
             _ if self.env.api == Api::OpenCl => return Ok(Value::Poison),
-            _ => return Err(Fault::undefined(format!("the float may not fit {}", self.integer))),
+            Some((real, [low, high])) if !real.nan && (high < min || low > max) => {
+                return Err(Fault::undefined(format!("a float does not fit {}", self.integer)));
+            }
+            _ => return Err(Fault::undecided(format!("a float may not fit {}", self.integer))),
         };
         // A range is compared by the signedness of the type that it is stored as, which need not be ours.
         let reads_alike = low >= 0 && high < 1 << (self.integer.width().min(32) - 1);

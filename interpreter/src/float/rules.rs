@@ -6,13 +6,13 @@ use dissent_case::{Api, Device, Id, Index, Inst, Op, Scalar, feature};
 use super::env::{Denormals, EITHER_NEIGHBOUR, Env, Order, Rounding, Specials};
 use super::format::{Direction, Format};
 use super::{Real, Relation};
-use crate::Result;
 use crate::value::Value;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Rules {
     api: Api,
     contraction_off: bool,
+    is_example: bool,
     /// For f16, f32 and f64.
     widths: [Controls; 3],
 }
@@ -31,8 +31,9 @@ fn position(width: u32) -> usize {
 }
 
 impl Rules {
-    pub fn new(index: &Index, entry_function: Id, device: &Device) -> Result<Self> {
-        let mut rules = Self::undeclared(device.api);
+    /// For an example, the device honours NaN and infinity without being asked to.
+    pub fn new(index: &Index, entry_function: Id, device: &Device, is_example: bool) -> Self {
+        let mut rules = Self { is_example, ..Self::undeclared(device.api) };
         if device.api == Api::OpenCl {
             for (controls, name) in rules.widths.iter_mut().zip([feature::CL_DENORM_16, feature::CL_DENORM_32]) {
                 controls.denormals = if device.has_feature(name) { Denormals::Kept } else { Denormals::MayFlush };
@@ -57,11 +58,11 @@ impl Rules {
                 _ => {}
             }
         }
-        Ok(rules)
+        rules
     }
 
     /// The rules of an entry point without execution modes, on a device that keeps denormals where it has a say.
-    pub fn undeclared(api: Api) -> Self {
+    fn undeclared(api: Api) -> Self {
         let (rounding, denormals) = match api {
             Api::Vulkan => (EITHER_NEIGHBOUR, Denormals::MayFlush),
             Api::OpenCl => ([Direction::Nearest; 2], Denormals::Kept),
@@ -71,7 +72,7 @@ impl Rules {
             // "Rounding Modes": for halves the device chooses.
             widths[0].rounding[1] = Direction::Zero;
         }
-        Self { api, contraction_off: false, widths }
+        Self { api, contraction_off: false, is_example: false, widths }
     }
 
     fn controls(&self, scalar: Scalar) -> &Controls {
@@ -110,7 +111,7 @@ impl Rules {
             sealed: self.contraction_off && order == Order::Fixed,
             rounding: if is_vulkan && scalar == Scalar::F64 { EITHER_NEIGHBOUR } else { controls.rounding },
             denormals,
-            specials: specials(flags, is_preserved),
+            specials: specials(flags, is_preserved || self.is_example),
         }
     }
 
@@ -135,7 +136,7 @@ impl Rules {
 
     fn specials_of_moves(&self, scalar: Scalar) -> Specials {
         let controls = self.controls(scalar);
-        specials(controls.flags, controls.preserves_specials)
+        specials(controls.flags, controls.preserves_specials || self.is_example)
     }
 
     /// A float as a store may leave it: even moves need not honour the special values.

@@ -98,6 +98,15 @@ impl Lookup {
         Ok(all.unwrap_or(UNKNOWN))
     }
 
+    /// A sampler with any linear filter may send even a single texel through it, in fixed point for a normalised one.
+    pub fn passed_through(&mut self, colour: Colour) -> Colour {
+        if self.has_blended || self.reference.is_some() || texel::unit(self.view.image.format.encoding).is_none() {
+            return colour;
+        }
+        self.has_blended = true;
+        self.mixed(colour, colour, [0.0; 2])
+    }
+
     /// What lies between two colours, from one weight of the second to another.
     fn mixed(&self, a: Colour, b: Colour, weights: [f64; 2]) -> Colour {
         let encoding = self.view.image.format.encoding;

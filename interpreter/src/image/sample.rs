@@ -173,13 +173,13 @@ impl Sampling {
         if lookup.view.api == Api::OpenCl || !normalized {
             return lookup.level(&mut m.memory, 0, mag, offset);
         }
-        if self.result.scalar.is_int() && [mag, min, mipmap].contains(&Filter::Linear) {
+        let may_filter = [mag, min, mipmap].contains(&Filter::Linear);
+        if may_filter && self.result.scalar.is_int() {
             return Err(Fault::undefined("an integer image is sampled with a linear filter"));
         }
-        match self.lod(m, lookup, lane) {
-            Some(lod) => lookup.at_lod(&mut m.memory, lod, self.level_step, offset),
-            None => Ok(UNKNOWN),
-        }
+        let Some(lod) = self.lod(m, lookup, lane) else { return Ok(UNKNOWN) };
+        let colour = lookup.at_lod(&mut m.memory, lod, self.level_step, offset)?;
+        Ok(if may_filter { lookup.passed_through(colour) } else { colour })
     }
 
     /// The level of detail before the sampler clamps it. `None` without a whole quad for implicit derivatives.
