@@ -187,7 +187,7 @@ impl Decoder<'_> {
     }
 
     pub fn is_relaxed(&self, id: Id) -> bool {
-        self.usage.is_relaxed(id)
+        !self.is_example && self.usage.is_relaxed(id)
     }
 
     pub fn is_block(&self, ty: Id) -> bool {

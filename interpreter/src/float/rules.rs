@@ -31,7 +31,7 @@ fn position(width: u32) -> usize {
 }
 
 impl Rules {
-    /// For an example, the device honours NaN and infinity without being asked to.
+    /// For an example, the device honours NaN and infinity without being asked to, and relaxes nothing.
     pub fn new(index: &Index, entry_function: Id, device: &Device, is_example: bool) -> Self {
         let mut rules = Self { is_example, ..Self::undeclared(device.api) };
         if device.api == Api::OpenCl {
@@ -128,7 +128,7 @@ impl Rules {
         {
             env.rounding = [Direction::from_mode(mode); 2];
         }
-        if scalar == Scalar::F32 && index.is_decorated(inst.id, Decoration::RelaxedPrecision) {
+        if scalar == Scalar::F32 && !self.is_example && index.is_decorated(inst.id, Decoration::RelaxedPrecision) {
             env = Env { order: env.order, sealed: env.sealed, ..RELAXED };
         }
         env
