@@ -2,6 +2,7 @@
 
 mod files;
 mod fuzz;
+mod kernels;
 mod known_bugs;
 mod reduce;
 mod sandbox;
