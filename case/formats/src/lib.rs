@@ -74,7 +74,7 @@ pub fn read(bytes: &[u8]) -> Result<Input, Error> {
         return bare(Module::from_bytes(bytes)?);
     }
     // A byte order mark overrides the encoding: PowerShell saves the output of `spirv-dis` as UTF-16.
-    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    let text = paste::plain(encoding_rs::UTF_8.decode(bytes).0);
     let paste = Paste::new(&text)?;
     paste.syntax.read(&paste.text).map_err(|error| error.below(paste.lines_above))
 }

@@ -12,6 +12,7 @@ use dissent_case::{
 use crate::{Error, Syntax, error::Result, listing, spt};
 
 const FENCE: &str = "```";
+const COLOUR: &str = "\x1b[";
 const NO_BREAK_SPACE: char = '\u{a0}';
 
 pub struct Paste<'t> {
@@ -128,6 +129,34 @@ fn find_start(text: &str) -> Option<Start> {
     hints.into_iter().find(|hint| hint.syntax == Syntax::Glsl)
 }
 
+fn is_in_string(text: &str, at: usize) -> bool {
+    tokens(text).find(|token| token.at + token.text.len() > at).is_some_and(|token| token.kind == TokenKind::String)
+}
+
+/// The text with the line ends of Unix, if it has only carriage returns, and without a terminal's colours.
+pub fn plain(mut text: Cow<str>) -> Cow<str> {
+    if !text.contains('\n') {
+        text = text.replace('\r', "\n").into();
+    }
+    if text.find(COLOUR).is_some_and(|at| !is_in_string(&text, at)) {
+        let mut parts = text.split(COLOUR);
+        let first = parts.next();
+        let rest = parts.map(|part| part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m').unwrap_or(part));
+        text = first.into_iter().chain(rest).collect::<String>().into();
+    }
+    text
+}
+
+/// Whether a page put no-break spaces between words. One in a string, a comment or a note is the text's own.
+fn has_wide_spaces(text: &str, syntax: Syntax) -> bool {
+    let is_wide = |word: &str| word.contains(NO_BREAK_SPACE);
+    match syntax {
+        _ if text.is_ascii() => false,
+        Syntax::Case => text.lines().filter_map(|line| line.split_ascii_whitespace().next()).any(is_wide),
+        _ => tokens(text).any(|token| !matches!(token.kind, TokenKind::String | TokenKind::Comment) && is_wide(token.text)),
+    }
+}
+
 /// Whether a page put lines of bare `|` into the text. One in a string, such as a shader's source, is the text's own.
 fn has_bars(text: &str) -> bool {
     let mut offset = 0;
@@ -135,9 +164,7 @@ fn has_bars(text: &str) -> bool {
         let start = text[..bar].rfind('\n').map_or(0, |end| end + 1);
         offset = text[bar..].find('\n').map_or(text.len(), |end| bar + end);
         if is_filler(&text[start..offset]) {
-            return tokens(text)
-                .find(|token| token.at + token.text.len() > bar)
-                .is_none_or(|token| token.kind != TokenKind::String);
+            return !is_in_string(text, bar);
         }
     }
     false
@@ -161,12 +188,7 @@ impl<'t> Paste<'t> {
             text = &text[..end];
         }
         let bars = has_bars(text);
-        let wide_spaces = !text.is_ascii()
-            && tokens(text).any(|token| {
-                !matches!(token.kind, TokenKind::String | TokenKind::Comment) && token.text.contains(NO_BREAK_SPACE)
-            });
-        let wide_spaces = wide_spaces && syntax != Syntax::Case;
-        if !bars && !wide_spaces && matches!(gutter, Gutter::None) {
+        if !bars && !has_wide_spaces(text, syntax) && matches!(gutter, Gutter::None) {
             return Ok(Self { syntax, text: text.into(), lines_above });
         }
 

@@ -26,6 +26,12 @@ fn line_ends_and_byte_order_marks_change_nothing() {
     assert_unchanged_by(&TEXTS, |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into());
     assert_unchanged_by(&TEXTS, |text| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect());
     assert_unchanged_by(&TEXTS, |text| text.trim_end().into());
+    assert_unchanged_by(&TEXTS, |text| text.replace('\n', "\r").into());
+}
+
+#[test]
+fn a_terminals_colours_change_nothing() {
+    assert_unchanged_by(&TEXTS, |text| each_line(text, |_, line| format!("\x1b[1;30m{line}\x1b[0m")).into());
 }
 
 #[test]
@@ -53,7 +59,7 @@ fn a_gutter_changes_nothing() {
 #[test]
 fn bars_and_no_break_spaces_change_nothing() {
     assert_unchanged_by(&TEXTS[..4], |text| each_line(text, |_, line| format!("|\n{line}\n|\n||\n |")).into());
-    assert_unchanged_by(&TEXTS[..4], |text| text.replace("  ", "\u{a0} ").into());
+    assert_unchanged_by(&TEXTS, |text| text.replace("  ", "\u{a0} ").into());
 }
 
 #[test]
