@@ -45,7 +45,8 @@ pub fn read(text: &str) -> Result<Module> {
         let value = present.then(|| u32::from_str_radix(cursor.word(), radix)).transpose();
         value.map_err(|_| at.expected("a number in the header"))
     };
-    let (version, generator, bound) = (field(VERSION, 16)?, field(GENERATOR, 16)?, field(BOUND[0], 10)?.or(field(BOUND[1], 10)?));
+    let (version, generator, bound) =
+        (field(VERSION, 16)?, field(GENERATOR, 16)?, field(BOUND[0], 10)?.or(field(BOUND[1], 10)?));
     let stream = Stream::new(version.unwrap_or(0), generator.unwrap_or(0), bound.unwrap_or(1));
     let mut reader = Reader { cursor, stream, names: FxHashMap::default() };
     let mut last = cursor.line;

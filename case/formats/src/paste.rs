@@ -141,7 +141,9 @@ pub fn plain(mut text: Cow<str>) -> Cow<str> {
     if text.find(COLOUR).is_some_and(|at| !is_in_string(&text, at)) {
         let mut parts = text.split(COLOUR);
         let first = parts.next();
-        let rest = parts.map(|part| part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m').unwrap_or(part));
+        let rest = parts.map(|part| {
+            part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix('m').unwrap_or(part)
+        });
         text = first.into_iter().chain(rest).collect::<String>().into();
     }
     text
@@ -153,7 +155,8 @@ fn has_wide_spaces(text: &str, syntax: Syntax) -> bool {
     match syntax {
         _ if text.is_ascii() => false,
         Syntax::Case => text.lines().filter_map(|line| line.split_ascii_whitespace().next()).any(is_wide),
-        _ => tokens(text).any(|token| !matches!(token.kind, TokenKind::String | TokenKind::Comment) && is_wide(token.text)),
+        _ => tokens(text)
+            .any(|token| !matches!(token.kind, TokenKind::String | TokenKind::Comment) && is_wide(token.text)),
     }
 }
 

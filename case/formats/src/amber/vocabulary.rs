@@ -65,6 +65,19 @@ pub const RENAMED_FEATURES: Names<&str> = &[
     ("SubgroupSupportedStages.fragment", feature::SUBGROUPS_IN_FRAGMENT),
 ];
 
+/// Copies a buffer's bytes to one of any type, which `COPY` cannot.
+pub const COPIER: &str = "\
+#version 430
+layout(local_size_x = 64) in;
+layout(set = 0, binding = 0) readonly buffer Source { uint source[]; };
+layout(set = 0, binding = 1) writeonly buffer Destination { uint destination[]; };
+void main() {
+  uint i = gl_GlobalInvocationID.x;
+  if (i < source.length()) destination[i] = source[i];
+}
+";
+pub const COPIED_BY_A_WORKGROUP: usize = 4 * 64;
+
 pub fn value_of<T: Copy>(names: Names<T>, name: &str) -> Option<T> {
     names.iter().find(|(known, _)| *known == name).map(|&(_, value)| value)
 }

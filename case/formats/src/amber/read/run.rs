@@ -10,7 +10,7 @@ use super::{
     buffer::Role,
     pipeline::{Bound, Declared, Usage},
 };
-use crate::error::Result;
+use crate::{amber::vocabulary::COPIED_BY_A_WORKGROUP, error::Result};
 
 /// Which of red, green, blue and alpha each channel in memory holds.
 pub fn components(channels: Channels) -> &'static [usize] {
@@ -46,9 +46,28 @@ impl Script<'_> {
             Step::Draw { pipeline, inputs, attachments, rect }
         } else {
             let groups = [self.tokens.count()?, self.tokens.count()?, self.tokens.count()?];
+            if let Some(copy) = self.as_copy(&declared, groups)? {
+                return self.push_step(copy);
+            }
             Step::Dispatch { pipeline: self.build(position, Vec::new())?, inputs: self.inputs(&declared)?, groups }
         };
         self.push_step(step)
+    }
+
+    /// A run of our own copying shader over a whole buffer, as the copy that it is. The reference could not follow a
+    /// float's range through the shader's integers.
+    fn as_copy(&mut self, declared: &Declared, groups: [u32; 3]) -> Result<Option<Step>> {
+        let whole = |binding| match declared.bindings.get(&(0, binding))?[..] {
+            [Bound { usage: Usage::Storage, position, offset: 0, size: None }] => Some(position),
+            _ => None,
+        };
+        let is_copier = declared.main.as_ref().is_some_and(|main| self.shaders.items[main.shader].is_copier());
+        let Some((source, destination)) = whole(0).zip(whole(1)).filter(|_| is_copier) else { return Ok(None) };
+        let (from, to) = (self.content(source)?, self.content(destination)?);
+        self.buffers.items[destination].known = None;
+        let size = self.case[from].bytes.len();
+        let is_covered = size.is_multiple_of(4) && groups == [size.div_ceil(COPIED_BY_A_WORKGROUP) as u32, 1, 1];
+        Ok((is_covered && from != to && size == self.case[to].bytes.len()).then_some(Step::Copy { from, to }))
     }
 
     /// The pixels whose centres a `DRAW_RECT` covers, if any. A grid covers the same.

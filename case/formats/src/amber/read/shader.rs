@@ -5,7 +5,7 @@ use std::rc::Rc;
 use dissent_case::{Module, ModuleId, Version, text::assemble_as};
 
 use super::Script;
-use crate::{Error, assemble_leniently, error::Result, glsl};
+use crate::{Error, amber::vocabulary::COPIER, assemble_leniently, error::Result, glsl};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -46,6 +46,11 @@ fn version(environment: &str) -> Option<Version> {
 impl Shader<'_> {
     pub fn is_passthrough(&self) -> bool {
         self.language == Language::Passthrough
+    }
+
+    /// Whether it is the shader with which our own scripts copy a buffer.
+    pub fn is_copier(&self) -> bool {
+        self.language == Language::Glsl && self.source.split_whitespace().eq(COPIER.split_whitespace())
     }
 
     fn compile(&self) -> Result<Module> {

@@ -38,7 +38,7 @@ pub fn write_amber(case: &Case) -> Result<String> {
     let (shaders, buffers, commands, declared, shader_names, names) = Default::default();
     let mut writer = Writer { case, shaders, buffers, commands, declared, shader_names, names };
     (0..case.resources.len()).try_for_each(|position| writer.resource(ResourceId(position)))?;
-    case.steps.iter().try_for_each(|step| writer.step(step))?;
+    case.steps.iter().enumerate().try_for_each(|(position, step)| writer.step(position, step))?;
     case.expectations.iter().try_for_each(|expectation| writer.expectation(expectation))?;
 
     let mut out = "#!amber\n".to_owned();

@@ -10,22 +10,10 @@ use dissent_case::{
 
 use super::{Writer, unwritable, vertex};
 use crate::{
-    amber::vocabulary::declares,
+    amber::vocabulary::{COPIED_BY_A_WORKGROUP, COPIER, declares},
     error::Result,
     writing::{joined, put},
 };
-
-/// Copies a buffer's bytes to one of any type, which `COPY` cannot.
-const COPIER: &str = "GLSL
-#version 430
-layout(local_size_x = 64) in;
-layout(set = 0, binding = 0) readonly buffer Source { uint source[]; };
-layout(set = 0, binding = 1) writeonly buffer Destination { uint destination[]; };
-void main() {
-  uint i = gl_GlobalInvocationID.x;
-  if (i < source.length()) destination[i] = source[i];
-}
-END";
 
 /// The rest of a `SHADER` command. Amber ends a source at the first `END` in it, even inside a word or a string.
 pub fn assembly(module: &Module) -> String {
@@ -52,7 +40,7 @@ fn fits(scalar: Scalar) -> bool {
 }
 
 impl Writer<'_> {
-    pub(super) fn step(&mut self, step: &Step) -> Result {
+    pub(super) fn step(&mut self, position: usize, step: &Step) -> Result {
         let case = self.case;
         let (pipeline, inputs, is_compute) = match step {
             &Step::Copy { from, to } => return self.copy(from, &self.declared[to.0].name.clone()),
@@ -62,7 +50,7 @@ impl Writer<'_> {
         };
         let module = with_narrow_and_wide_constants(&case[pipeline.module], pipeline);
         let shader = self.shader(if is_compute { "compute" } else { "fragment" }, "shader", assembly(&module));
-        let name = self.fresh_name("pipeline");
+        let name = self.fresh_name(&format!("step{position}"));
         let mut settings = attach(&shader, pipeline)?;
         let size = case.requires.subgroup_sizes.last();
         if pipeline.full_subgroups || size.is_some() {
@@ -107,12 +95,12 @@ impl Writer<'_> {
             return unwritable(format!("a copy of {}, whose size is no multiple of 4", excerpt(&self.case[from].name)));
         }
         let (shader, name) =
-            (self.shader("compute", "copier", COPIER.to_owned()), self.fresh_name(&format!("copy_to_{to}")));
+            (self.shader("compute", "copier", format!("GLSL\n{COPIER}END")), self.fresh_name(&format!("copy_to_{to}")));
         put!(self.commands, "PIPELINE compute {name}\n  ATTACH {shader}");
         for (binding, buffer) in [&self.declared[from.0].name, to].into_iter().enumerate() {
             put!(self.commands, "  BIND BUFFER {buffer} AS storage DESCRIPTOR_SET 0 BINDING {binding}");
         }
-        put!(self.commands, "END\nRUN {name} {} 1 1\n", size.div_ceil(4 * 64));
+        put!(self.commands, "END\nRUN {name} {} 1 1\n", size.div_ceil(COPIED_BY_A_WORKGROUP));
         Ok(())
     }
 
