@@ -12,6 +12,8 @@ use std::{
 use super::Frame;
 
 const SIGNAL_MARK: &str = "dissent-signal ";
+/// The frames so far were a handler's: ours, or one of the driver's that passed the signal on.
+const HANDLER_MARK: &str = "dissent-handler";
 const FRAME_MARK: &str = "dissent-frame ";
 pub const FATAL_SIGNALS: [c_int; 6] =
     [libc::SIGSEGV, libc::SIGABRT, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGTRAP];
@@ -72,7 +74,9 @@ fn print_stack(signal: Option<c_int>) {
             let address = (frame.ip() as usize).wrapping_sub(usize::from(!after_trampoline));
             after_trampoline = trampoline == Some(frame.ip() as usize);
             let mut place: libc::Dl_info = std::mem::zeroed();
-            if libc::dladdr(address as *const _, &mut place) != 0 && !place.dli_fname.is_null() {
+            if after_trampoline {
+                print(format_args!("{HANDLER_MARK}\n"));
+            } else if libc::dladdr(address as *const _, &mut place) != 0 && !place.dli_fname.is_null() {
                 if Some(place.dli_fbase) != own_base() {
                     let library = CStr::from_ptr(place.dli_fname).to_str().unwrap_or("?");
                     print(format_args!("{FRAME_MARK}{:x} {library}\n", address - place.dli_fbase as usize));
@@ -107,6 +111,8 @@ pub fn split(printed: &str) -> (Death, String) {
     for line in printed.lines() {
         if let Some(signal) = line.strip_prefix(SIGNAL_MARK) {
             death.signal = signal.parse().ok();
+        } else if line == HANDLER_MARK {
+            death.frames.clear();
         } else if let Some((address, library)) = line.strip_prefix(FRAME_MARK).and_then(|rest| rest.split_once(' ')) {
             let address = u64::from_str_radix(address, 16).unwrap_or(0);
             death.frames.push(Frame { library: library.into(), address });

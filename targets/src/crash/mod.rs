@@ -11,6 +11,7 @@ use std::{fs, ops::Range, path::PathBuf};
 pub(crate) use cause::announced_cause;
 pub(crate) use handler::print_frames_on_death;
 use serde::{Deserialize, Serialize};
+pub(crate) use symbols::demangle;
 pub(crate) use trace::frames_of_crash;
 
 /// More than a signature needs, and enough for a reader.

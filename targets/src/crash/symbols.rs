@@ -42,7 +42,7 @@ fn unversioned(library: &str) -> &str {
 }
 
 /// Without the suffixes that optimisers give to copies of a function: `.cold`, `.isra.0`, `.llvm.123`.
-fn demangle(symbol: &str) -> String {
+pub fn demangle(symbol: &str) -> String {
     let plain = symbol.split('.').next().unwrap_or(symbol);
     let options = DemangleOptions::new().no_params().no_return_type();
     let parsed = plain.starts_with("_Z").then(|| Symbol::new(plain).ok()).flatten();

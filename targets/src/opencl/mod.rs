@@ -21,7 +21,7 @@ use opencl3::{
 };
 
 use crate::{
-    Outcome,
+    Outcome, crash,
     driver::{self, Run, Stop, need},
     worker::protocol::Offer,
 };
@@ -130,7 +130,7 @@ impl Runtime {
                 return Err(Stop::Failed(format!("the driver does not take the `options` {:?}", self.options)));
             }
             let log = program.get_build_log(self.device.id()).unwrap_or_default();
-            return Err(Stop::Rejected(format!("clBuildProgram gives {error}\n{log}").trim_end().to_owned()));
+            return Err(Stop::Rejected(refusal(error, &log)));
         }
         Kernel::create(&program, &pipeline.entry).map_err(refused("clCreateKernel"))
     }
@@ -163,6 +163,18 @@ impl Runtime {
         };
         Ok(launched?.wait()?)
     }
+}
+
+/// A failed build's message. A missing function comes first, and without its types: it is one bug for all of them.
+fn refusal(error: ClError, log: &str) -> String {
+    let after = ["Cannot find symbol ", "Symbols not found: [ ", "undefined reference to `"]
+        .map(|words| log.split(words).skip(1));
+    let symbols = after.into_iter().flatten().filter_map(|rest| rest.split([' ', ',', '\'', '(', '\n']).next());
+    let missing = symbols
+        .map(crash::demangle)
+        .min()
+        .map(|name| format!("cannot link {name}, which the driver does not define\n"));
+    format!("{}clBuildProgram gives {error}\n{log}", missing.unwrap_or_default()).trim_end().to_owned()
 }
 
 fn is_of_subgroups(need: &Need) -> bool {

@@ -88,7 +88,10 @@ fn conda_opencl_refusal_comes_with_the_build_log() {
         .replace("%main = ", "%absent = OpFunction %uint None %plain\nOpFunctionEnd\n%main = ")
         .replace("OpIMul %uint %x %factor", "OpFunctionCall %uint %absent");
     let outcome = run(of_family("pocl"), &text.parse().unwrap());
-    assert!(matches!(&outcome, Outcome::Rejected(log) if log.contains("nowhere_defined")), "{outcome:?}");
+    assert!(
+        matches!(&outcome, Outcome::Rejected(log) if log.starts_with("cannot link nowhere_defined,") && log.contains("Error(s) while linking")),
+        "{outcome:?}"
+    );
 }
 
 #[test]
