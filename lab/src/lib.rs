@@ -1,5 +1,6 @@
 //! Planted faults, hostile tools and the long checks of dissent itself.
 
+pub mod checks;
 mod faults;
 mod hostile;
 mod pass;
