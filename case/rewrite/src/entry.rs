@@ -2,7 +2,7 @@
 
 use dissent_case::{
     Api, Id, Index, Inst, Module, Op, Pipeline, Scalar, Version, Words,
-    spirv::{AddressingModel, BuiltIn, Decoration, ExecutionMode, StorageClass},
+    spirv::{AddressingModel, BuiltIn, Decoration, StorageClass},
 };
 
 use crate::{Builder, Value};
@@ -22,24 +22,6 @@ pub(crate) fn specialized(index: &Index, pipeline: &Pipeline, id: Id) -> Option<
     let spec_id = index.decoration_word(id, Decoration::SpecId);
     let given = pipeline.specialization.iter().find(|given| Some(given.spec_id) == spec_id);
     given.map(|given| given.bits).or_else(|| index.default_bits(id))
-}
-
-/// The workgroup size that the module declares, unless it is absent or computed.
-pub(crate) fn workgroup_size(index: &Index, pipeline: &Pipeline, function: Id) -> Option<[u32; 3]> {
-    let constants = |ids: &[u32]| {
-        let size = |axis| Some(specialized(index, pipeline, Id(*ids.get(axis)?))? as u32);
-        Some([size(0)?, size(1)?, size(2)?])
-    };
-    let overrides = |inst: &&Inst| inst.op.is_constant() && is_builtin(index, inst.id, BuiltIn::WorkgroupSize);
-    if let Some(constant) = index.module.globals.iter().find(overrides) {
-        return constants(&constant.args);
-    }
-    let mut modes = index.module.execution_modes.iter().filter(|mode| mode.arg(0) == function);
-    modes.find_map(|mode| match ExecutionMode::from_u32(mode.word(1))? {
-        ExecutionMode::LocalSize => Some([mode.word(2), mode.word(3), mode.word(4)]),
-        ExecutionMode::LocalSizeId => constants(mode.args.get(2..)?),
-        _ => None,
-    })
 }
 
 pub(crate) fn is_builtin(index: &Index, id: Id, builtin: BuiltIn) -> bool {

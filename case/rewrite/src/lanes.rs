@@ -7,7 +7,7 @@ use dissent_case::{
 
 use crate::{
     Builder,
-    entry::{free_binding, isolate, workgroup_size},
+    entry::{free_binding, isolate},
 };
 
 /// The most invocations of one step that are recorded.
@@ -37,10 +37,10 @@ pub fn record_lanes(original: &Case) -> Option<Recording> {
         if steps.is_empty() {
             continue;
         }
-        let (module, function) = isolate(&original[pipeline.module], &pipeline.entry)?;
+        let (module, _) = isolate(&original[pipeline.module], &pipeline.entry)?;
         let index = Index::new(&module);
         let size = match case.api {
-            Api::Vulkan => Some(workgroup_size(&index, pipeline, function)?),
+            Api::Vulkan => Some(pipeline.workgroup_size(&index)?),
             Api::OpenCl => None,
         };
         let bound = original.steps.iter().filter_map(Step::inputs).flat_map(|inputs| &inputs.bindings);

@@ -7,7 +7,7 @@ use dissent_case::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Error, Launch};
-use crate::entry::{is_builtin, workgroup_size};
+use crate::entry::is_builtin;
 
 /// The side of the square that a fragment shader draws.
 pub(super) const PIXELS: u32 = 8;
@@ -165,27 +165,17 @@ impl<'m> Survey<'m> {
         if model == ExecutionModel::Fragment {
             return Ok(Launch { model, local: [PIXELS, PIXELS, 1], groups: [1; 3] });
         }
-        let entry = self.functions.first().ok_or(Error::NoEntryPoint)?.def.id;
         let is_sane = |size: &[u32; 3]| {
             (1..=MAX_WORKGROUP).contains(&size.iter().fold(1u64, |all, &axis| all.saturating_mul(axis.into())))
         };
-        let declared = workgroup_size(self.index, &Pipeline::new(ModuleId(0), name), entry).filter(is_sane);
+        let declared = Pipeline::new(ModuleId(0), name).workgroup_size(self.index).filter(is_sane);
         let across = self.axes_read(&[BuiltIn::GlobalInvocationId, BuiltIn::WorkgroupId]);
         let local = match declared {
             Some(size) => size,
             None if model == ExecutionModel::Kernel => {
                 let [x, y, z] = self.axes_read(&[BuiltIn::GlobalInvocationId, BuiltIn::LocalInvocationId]);
-                [
-                    if !x {
-                        1
-                    } else if y {
-                        4
-                    } else {
-                        8
-                    },
-                    if y { 4 } else { 1 },
-                    if z { 2 } else { 1 },
-                ]
+                let size = |is_read, size| if is_read { size } else { 1 };
+                [size(x, if y { 4 } else { 8 }), size(y, 4), size(z, 2)]
             }
             None => return Err(Error::NoWorkgroupSize(name.to_owned())),
         };
