@@ -6,6 +6,7 @@ mod harness;
 mod lanes;
 mod lower;
 mod order;
+pub mod sweep;
 mod trim;
 
 pub use builder::{Builder, Value};

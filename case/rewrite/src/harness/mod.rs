@@ -126,8 +126,11 @@ impl Harness {
         let survey = Survey::new(&index, &roots);
         let launch = survey.launch(name, model)?;
         let depth = if stands_alone { Depth::GathersAndGroups } else { Depth::Everything };
-        let (observed, buffers) = self.observe(&survey, &roots, launch, depth);
-        self.run(&survey, launch, observed, name, buffers)
+        for observation in self.observe(&survey, &roots, launch, depth) {
+            let buffers = self.probe_buffers(&index, launch, &observation);
+            self.run(&survey, launch, observation.module, name, buffers)?;
+        }
+        Ok(())
     }
 
     /// `added` are the buffers of the probes, with their bindings in set 0; a kernel takes them last.

@@ -3,6 +3,8 @@
 //! Each watched scalar has a row in an output buffer, with a place for each invocation. Variables are filled from a
 //! pool of seeded words, so that no compiler can fold the work away.
 
+use std::ops::Range;
+
 use dissent_case::{
     Api, Cfg, Function, Id, Index, Inst, Module, Op, ResourceId, ResourceKind, Scalar, Type, Version, feature,
     spirv::{BuiltIn, ExecutionModel, StorageClass},
@@ -17,6 +19,7 @@ use super::{
 use crate::{
     Builder, Value,
     entry::{ScalarBuffer, free_binding},
+    sweep,
 };
 
 /// Words from 1 to 16. An invocation picks one of `CHOICES` runs of them for each fill, so that lanes both differ and
@@ -25,6 +28,10 @@ const POOL_WORDS: u32 = 512;
 const CHOICES: u32 = 4;
 /// The most scalars of one value that are filled or written out.
 const MAX_SCALARS: u32 = 64;
+/// The time that drivers take to compile a module grows faster than the number of its stores.
+const STORES_OF_A_PART: u32 = 64;
+/// Bounds the work of making the parts, each of which starts as a copy of the whole.
+const INSTRUCTIONS_OF_ALL_PARTS: usize = 1 << 20;
 /// The buffers that are added: the pool, then one for each type in which values are written out.
 const BUFFERS: [(&str, Scalar); 4] =
     [("harness_pool", Scalar::U32), ("integers", Scalar::U32), ("floats", Scalar::F32), ("doubles", Scalar::F64)];
@@ -96,37 +103,20 @@ fn looping_blocks(index: &Index, function: &Function) -> FxHashSet<Id> {
     looping
 }
 
-impl Harness {
-    /// The observed module, and the buffers that it has gained. `roots` are the entry point and the functions to call.
-    pub(super) fn observe(
-        &mut self,
-        survey: &Survey,
-        roots: &[Id],
-        launch: Launch,
-        depth: Depth,
-    ) -> (Module, Vec<(u32, ResourceId)>) {
-        let mut observer = Observer::new(survey, launch, depth);
-        for function in survey.functions.iter().filter(|function| !function.blocks.is_empty()) {
-            observer.function(function, roots);
-        }
-        let Observer { mut b, places, filled, refilled, watched, .. } = observer;
-        let is_listed = |class| {
-            matches!(class, StorageClass::Input | StorageClass::Output) || survey.index.module.version >= Version(1, 4)
-        };
-        survey
-            .variables()
-            .filter(|&(_, class, _)| is_listed(class))
-            .for_each(|(variable, ..)| b.list_in_interface(variable.id));
+/// A module with probes, and how many places each buffer has for one invocation.
+pub(super) struct Observation {
+    pub module: Module,
+    places: [u32; BUFFERS.len()],
+}
 
-        let mut buffers = Vec::new();
-        for (position, (name, scalar)) in BUFFERS.into_iter().enumerate().take(buffer_count(survey.index)) {
-            let bytes = match position {
-                0 => self.pool(),
-                _ => vec![0; (places[position] * launch.invocations()).max(1) as usize * scalar.bytes()],
-            };
-            let binding = free_binding(survey.index).saturating_add(position as u32);
-            buffers.push((binding, self.resource(name, ResourceKind::Buffer { element: scalar }, bytes)));
-        }
+impl Harness {
+    /// The observed module, or copies that each show a part. `roots` are the entry point and the functions to call.
+    pub(super) fn observe(&mut self, survey: &Survey, roots: &[Id], launch: Launch, depth: Depth) -> Vec<Observation> {
+        let whole = Observer::run(survey, roots, launch, depth, 0..usize::MAX);
+        let Observer { ref filled, refilled, watched, .. } = whole;
+        let parts = (whole.places.iter().sum::<u32>().div_ceil(STORES_OF_A_PART) as usize)
+            .min(watched)
+            .min(INSTRUCTIONS_OF_ALL_PARTS / whole.b.module.instruction_count().max(1));
         if launch.model == ExecutionModel::Fragment {
             self.case.requires.features.insert(feature::FRAGMENT_STORES.to_owned());
         }
@@ -139,16 +129,44 @@ impl Harness {
             (roots.len() > 1, format!("Added a call of each function that nothing calls: {}.", list(&roots[1..]))),
             (
                 !filled.is_empty(),
-                format!("Filled the variables that nothing sets before they are read: {}.", list(&filled)),
+                format!("Filled the variables that nothing sets before they are read: {}.", list(filled)),
             ),
             (watched > 0, format!("Added code that writes out {watched} values as they are computed.")),
             (
                 refilled > 0,
                 format!("Filled a variable again after {refilled} stores, so that no poison spreads from them."),
             ),
+            (parts > 1, format!("Spread those values over {parts} pipelines, so that each compiles quickly.")),
         ];
         additions.into_iter().filter(|(applies, _)| *applies).for_each(|(_, text)| self.note(text));
-        (b.finish(), buffers)
+        if parts <= 1 {
+            return vec![whole.finish()];
+        }
+        let part = |part| {
+            let window = part * watched / parts..(part + 1) * watched / parts;
+            let mut observation = Observer::run(survey, roots, launch, depth, window).finish();
+            // The first round drops the work of other parts, and the second the fills that fed it.
+            for _ in 0..2 {
+                sweep::overwritten_stores(&mut observation.module);
+                sweep::module(&mut observation.module, &FxHashSet::default());
+            }
+            observation
+        };
+        (0..parts).map(part).collect()
+    }
+
+    /// The buffers that an observed module has gained, each with its binding.
+    pub(super) fn probe_buffers(&mut self, index: &Index, launch: Launch, of: &Observation) -> Vec<(u32, ResourceId)> {
+        let mut buffers = Vec::new();
+        for (position, (name, scalar)) in BUFFERS.into_iter().enumerate().take(buffer_count(index)) {
+            let bytes = match position {
+                0 => self.pool(),
+                _ => vec![0; (of.places[position] * launch.invocations()).max(1) as usize * scalar.bytes()],
+            };
+            let binding = free_binding(index).saturating_add(position as u32);
+            buffers.push((binding, self.resource(name, ResourceKind::Buffer { element: scalar }, bytes)));
+        }
+        buffers
     }
 
     /// No word equals one of the four before it, so the components of a vector differ.
@@ -182,10 +200,12 @@ struct Observer<'m> {
     filled: Vec<Id>,
     refilled: usize,
     watched: usize,
+    /// Which of the watched values this copy writes out.
+    window: Range<usize>,
 }
 
 impl<'m> Observer<'m> {
-    fn new(survey: &'m Survey<'m>, launch: Launch, depth: Depth) -> Self {
+    fn run(survey: &'m Survey<'m>, roots: &[Id], launch: Launch, depth: Depth, window: Range<usize>) -> Self {
         let mut b = Builder::new(survey.index);
         let mut buffers = Vec::new();
         if launch.model != ExecutionModel::Kernel {
@@ -195,7 +215,7 @@ impl<'m> Observer<'m> {
         }
         let unwritten = if depth == Depth::Everything { survey.unwritten_variables() } else { FxHashSet::default() };
         let (invocation, places) = (b.literal(Scalar::U32, &[0]), Default::default());
-        Self {
+        let mut observer = Self {
             b,
             survey,
             launch,
@@ -208,7 +228,22 @@ impl<'m> Observer<'m> {
             filled: Vec::new(),
             refilled: 0,
             watched: 0,
+            window,
+        };
+        for function in survey.functions.iter().filter(|function| !function.blocks.is_empty()) {
+            observer.function(function, roots);
         }
+        observer
+    }
+
+    fn finish(mut self) -> Observation {
+        let lists_all = self.b.module.version >= Version(1, 4);
+        for (variable, class, _) in self.survey.variables() {
+            if lists_all || matches!(class, StorageClass::Input | StorageClass::Output) {
+                self.b.list_in_interface(variable.id);
+            }
+        }
+        Observation { module: self.b.finish(), places: self.places }
     }
 
     fn function(&mut self, function: &Function, roots: &[Id]) {
@@ -395,7 +430,9 @@ impl<'m> Observer<'m> {
             places as usize * self.launch.invocations() as usize * Scalar::F64.bytes() <= MAX_BYTES
         };
         if scalar_count(self.b.index, ty).is_some_and(fits) {
-            self.write(value, ty);
+            if self.window.contains(&self.watched) {
+                self.write(value, ty);
+            }
             self.watched += 1;
         }
     }
