@@ -8,7 +8,7 @@ use dissent_case::{
 
 use crate::{
     dice::Dice,
-    family::{Exit, Helper, Join, Menu, Signature},
+    family::{Exit, Helper, Join, Menu, Signature, image::Texture, kernel::Arguments},
     interface::Interface,
     place::Place,
     plan::Plan,
@@ -27,6 +27,8 @@ pub struct Builder<'a> {
     pub interface: Interface,
     pub frame: Frame,
     pub helpers: Vec<Helper>,
+    pub textures: Vec<Texture>,
+    pub arguments: Arguments,
     /// Memory that every function may use.
     pub places: Vec<Place>,
     /// Instructions so far, and the count at which the innermost run of statements ends.
@@ -134,6 +136,8 @@ impl<'a> Builder<'a> {
             interface: Interface::default(),
             frame,
             helpers: Vec::new(),
+            textures: Vec::new(),
+            arguments: Arguments::default(),
             places: Vec::new(),
             emitted: 0,
             inlined: 0,

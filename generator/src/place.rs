@@ -60,15 +60,23 @@ impl Builder<'_> {
         Place::variable(self.local_variable(pointee, None), StorageClass::Function, ty)
     }
 
+    /// Says whether the device has that many bytes left, and room to align them.
+    pub fn reserve_workgroup_memory(&mut self, bytes: u32) -> bool {
+        let total = self.interface.workgroup_memory + bytes + 128;
+        let fits = total <= self.plan.device.limits.workgroup_memory.min(16_384);
+        if fits {
+            self.interface.workgroup_memory = total;
+        }
+        fits
+    }
+
     /// A workgroup array with an element for each invocation, if the device has the room.
     pub fn workgroup_array(&mut self, element: Ty) -> Option<Id> {
         // Booleans take four bytes, and no rules pad more than these.
         let size = self.extent(element, Layout::OPENCL).size * if element.is_int() || element.is_float() { 1 } else { 4 };
-        let total = self.interface.workgroup_memory + size * self.plan.workgroup_invocations() + 128;
-        if total > self.plan.device.limits.workgroup_memory.min(16_384) {
+        if !self.reserve_workgroup_memory(size * self.plan.workgroup_invocations()) {
             return None;
         }
-        self.interface.workgroup_memory = total;
         let args = [self.type_id(element).0, self.uint(self.plan.workgroup_invocations()).id.0];
         let array = self.editor.ty(Op::TypeArray, &args);
         Some(self.editor.variable(StorageClass::Workgroup, array))

@@ -58,6 +58,7 @@ pub struct Plan<'a> {
     pub full_subgroups: bool,
     pub reconvergence: Reconvergence,
     pub partitions: bool,
+    pub qcom_gathers: bool,
     pub barriers: bool,
 
     /// What types are drawn from; a repeat makes one likelier.
@@ -133,6 +134,7 @@ impl<'a> Plan<'a> {
             full_subgroups: false,
             reconvergence: Reconvergence::Workgroup,
             partitions: dice.chance(25),
+            qcom_gathers: theme == Profile::Gather && dice.chance(45),
             barriers: stage != Stage::Fragment && dice.chance(35),
             ints: Vec::new(),
             floats: Vec::new(),

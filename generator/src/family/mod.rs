@@ -7,7 +7,9 @@ mod conversion;
 mod float;
 mod fragment;
 mod function;
+pub mod image;
 mod integer;
+pub mod kernel;
 mod matrix;
 mod memory;
 mod specialization;
@@ -23,6 +25,12 @@ use crate::{builder::Builder, checksum::SUM, dice::Dice, interface::Table, plan:
 
 const FAMILIES: &[Family] = &[
     integer::FAMILY,
+    image::FAMILY,
+    kernel::INTEGERS,
+    kernel::MATH,
+    kernel::TRANSFERS,
+    kernel::POINTERS,
+    kernel::GROUPS,
     composite::FAMILY,
     conversion::FAMILY,
     float::FAMILY,

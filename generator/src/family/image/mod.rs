@@ -17,7 +17,7 @@ pub const FAMILY: Family = {
     Family {
         weight: |plan| match plan.theme {
             Profile::Gather => 100,
-            Profile::OpenCl if plan.offers(Capability::ImageBasic) => 10,
+            Profile::OpenCl if plan.offers(dissent_case::Capability::ImageBasic) => 10,
             Profile::Compute => 4,
             _ => 0,
         },
@@ -50,10 +50,10 @@ fn can_query(b: &Builder) -> bool {
     !in_shader(b) || b.offers(Capability::ImageQuery)
 }
 
-/// Few devices have it, so most cases do without, and run on the others as they are.
 fn has_qcom_gather(b: &Builder) -> bool {
-    b.plan.theme == Profile::Gather
-        && b.plan.version == dissent_case::Version(1, 5)
+    b.plan.qcom_gathers
+        && in_shader(b)
+        && b.since(4)
         && b.offers(Capability::ImageGatherLinearQCOM)
         && b.offers(Capability::ImageGatherExtendedModesQCOM)
 }

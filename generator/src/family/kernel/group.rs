@@ -14,7 +14,7 @@ use crate::{
 };
 
 pub const FAMILY: Family = {
-    use {Capability as Needs, Op::*};
+    use {Op::*, dissent_case::Capability as Needs};
     Family {
         weight: |plan| for_kernels(plan, if plan.subgroups { 16 } else { 6 * u32::from(plan.barriers) }),
         probes: true,
