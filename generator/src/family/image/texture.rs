@@ -193,7 +193,7 @@ impl Builder<'_> {
                 (Usage::Sampled, 12) => (Bgra, Unorm8),
                 (_, 13) if is_kernel => (self.dice.pick(&[A, Ra]), any),
                 (_, 14) if is_kernel => (self.dice.pick(&[Intensity, Luminance]), self.dice.pick(&[Unorm8, Snorm16, Float16, Float32])),
-                (_, 15) if is_kernel && !wish.is_float && self.has_feature("cl_khr_depth_images") => (Depth, self.dice.pick(&[Float32, Unorm16])),
+                (Usage::Read | Usage::Written, 15) if is_kernel && !wish.is_float && self.has_feature("cl_khr_depth_images") => (Depth, self.dice.pick(&[Float32, Unorm16])),
                 _ => (Rgba, any),
             };
             let format = Format::new(channels, encoding);
