@@ -69,9 +69,7 @@ impl Jit {
     pub fn run(&self, case: &Case, settings: &Settings) -> Result<Outputs, Error> {
         let ir = settings.ir();
         let program = Program::new(&ir, case, settings.subgroup_size)?;
-        let (text, memory) = (ir.finish(), &program.memory.bytes);
-        let outputs = self.engine().run(&text, program.uses_images, settings, memory, |memory| program.outputs(memory));
-        outputs.map_err(Error::Rejected)
+        self.engine().run(&ir.finish(), &program, settings).map_err(Error::Rejected)
     }
 
     /// The first pass that `settings.pass_limit` keeps from running, if there is one. Runs nothing of the case.

@@ -10,7 +10,7 @@ use crate::{
     Error,
     ir::{Field, Header, I64, Ir, PTR},
     runtime::{
-        RELOCATE,
+        Library, RELOCATE,
         image::{sampler_words, view},
         scheduler::{DISPATCH, MAX_INVOCATIONS, step},
     },
@@ -63,7 +63,7 @@ pub struct Program<'c> {
     pub memory: Memory,
     /// Where each resource starts.
     pub starts: Vec<usize>,
-    pub uses_images: bool,
+    pub libraries: Vec<Library>,
 }
 
 /// The sizes of a step, as OpenCL has them.
@@ -85,7 +85,7 @@ impl<'c> Program<'c> {
         }
         let mut memory = Memory::default();
         let starts = case.resources.iter().map(|resource| memory.add(&resource.bytes)).collect();
-        let mut program = Self { case, memory, starts, uses_images: false };
+        let mut program = Self { case, memory, starts, libraries: vec![Library::Steps] };
         let mut stages: Vec<Option<(Stage, usize)>> = case.pipelines.iter().map(|_| None).collect();
         let mut records = Vec::new();
         for step in &case.steps {
@@ -95,7 +95,7 @@ impl<'c> Program<'c> {
                 unknown => {
                     let index = Index::new(&case[case[id].module]);
                     let stage = translate(ir, &index, &case[id], &format!("pipeline{}", id.0), subgroup_size)?;
-                    program.uses_images |= stage.uses_images;
+                    stage.libraries.iter().for_each(|library| library.add_to(&mut program.libraries));
                     let statics = program.memory.reserve(stage.static_bytes);
                     unknown.insert((stage, statics))
                 }

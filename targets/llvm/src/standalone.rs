@@ -8,7 +8,6 @@ use crate::{
     Error,
     ir::{BOOL, F64, Field, Header, I32, I64, Ir, Ty, Val},
     program::{Program, RUN},
-    runtime,
 };
 
 /// A claim about one cell: its bits, or its number, lie from `LOW` to `HIGH`.
@@ -29,10 +28,7 @@ pub fn standalone(case: &Case, subgroup_size: u32) -> Result<String, Error> {
         ir.top(format_args!("; {line}"));
     }
     let program = Program::new(&ir, case, subgroup_size)?;
-    runtime::define(&ir);
-    if program.uses_images {
-        runtime::image::define(&ir);
-    }
+    program.libraries.iter().for_each(|library| library.define(&ir));
     ir.top(format_args!("declare i32 @printf(ptr, ...)"));
     let memory = data(&ir, "global", &program.memory.bytes);
     ir.define(Header::new("main", Some(&I32), &[]), |_| {

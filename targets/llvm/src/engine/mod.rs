@@ -12,12 +12,13 @@ use std::{
 };
 
 use api::{Api, Ref};
+use dissent_case::Outputs;
 
 use crate::{
     Error, Settings,
     ir::Ir,
-    program::{ALIGNMENT, RUN},
-    runtime,
+    program::{ALIGNMENT, Program, RUN},
+    runtime::Library,
 };
 
 /// LLVM's options belong to the process, so whoever sets a pass limit compiles alone.
@@ -36,8 +37,8 @@ pub struct Engine {
     jit: Ref,
     /// By optimisation level.
     machines: Vec<Ref>,
-    has_runtime: bool,
-    has_images: bool,
+    /// Those that are linked already.
+    libraries: Vec<Library>,
 }
 
 // SAFETY: LLVM's objects may move between threads, and `Jit` lends the engine to one at a time.
@@ -60,7 +61,7 @@ impl Engine {
         let mut jit = null_mut();
         // SAFETY: a null builder asks for the defaults.
         unsafe { api.check((api.LLVMOrcCreateLLJIT)(&mut jit, null_mut())) }.map_err(Error::Load)?;
-        let mut engine = Self { api, version, jit, machines: Vec::new(), has_runtime: false, has_images: false };
+        let mut engine = Self { api, version, jit, machines: Vec::new(), libraries: Vec::new() };
         engine.prepare().map_err(Error::Load)?;
         Ok(engine)
     }
@@ -145,29 +146,20 @@ impl Engine {
         }
     }
 
-    fn add_runtime(&self, define: fn(&Ir)) -> Result<(), String> {
-        let (ir, _shared) = (Ir::default(), OPTIONS.read().unwrap_or_else(PoisonError::into_inner));
-        define(&ir);
-        self.link(self.compile(&ir.finish(), Some(c"sroa"), 1)?).map(drop)
+    fn add_library(&mut self, library: Library) -> Result<(), String> {
+        if !self.libraries.contains(&library) {
+            let (ir, _shared) = (Ir::default(), OPTIONS.read().unwrap_or_else(PoisonError::into_inner));
+            library.define(&ir);
+            self.link(self.compile(&ir.finish(), Some(c"sroa"), 1)?)?;
+            self.libraries.push(library);
+        }
+        Ok(())
     }
 
-    /// Runs the program in `text` on a copy of `memory`, and hands `read` what it leaves there.
-    pub fn run<T>(
-        &mut self,
-        text: &str,
-        uses_images: bool,
-        settings: &Settings,
-        memory: &[u8],
-        read: impl FnOnce(&[u8]) -> T,
-    ) -> Result<T, String> {
-        if !self.has_runtime {
-            self.add_runtime(runtime::define)?;
-            self.has_runtime = true;
-        }
-        if uses_images && !self.has_images {
-            self.add_runtime(runtime::image::define)?;
-            self.has_images = true;
-        }
+    /// Runs the program whose functions are in `text`.
+    pub fn run(&mut self, text: &str, program: &Program, settings: &Settings) -> Result<Outputs, String> {
+        program.libraries.iter().try_for_each(|&library| self.add_library(library))?;
+        let memory = &program.memory.bytes;
         let tracker = self.link(self.compile_case(text, settings)?.0)?;
         let mut storage = vec![0u8; memory.len() + ALIGNMENT];
         let start = storage.as_ptr().align_offset(ALIGNMENT);
@@ -183,7 +175,7 @@ impl Engine {
             }
             found.and(api.check((api.LLVMOrcResourceTrackerRemove)(tracker.0)))?;
         }
-        Ok(read(aligned))
+        Ok(program.outputs(aligned))
     }
 }
 

@@ -321,6 +321,12 @@ impl<'a> Val<'a> {
         self.paired(if self.ty.is_float() { "maxnum" } else { "smax" }, other)
     }
 
+    /// `minnum` or `maxnum`, passing over any NaN. LLVM's releases disagree on signalling ones.
+    pub fn ignoring_nan(self, intrinsic: &str, other: Self) -> Self {
+        let other = self.like(other);
+        self.paired(intrinsic, other).unless(self.is_nan(), other).unless(other.is_nan(), self)
+    }
+
     pub fn clamp(self, low: impl Operand<'a>, high: impl Operand<'a>) -> Self {
         self.max(low).min(high)
     }

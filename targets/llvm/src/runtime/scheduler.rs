@@ -301,6 +301,20 @@ impl<'a> Scheduler<'a> {
     }
 }
 
+/// Visits the positions in a range whose invocations took part in the last meeting, in order.
+pub fn each_present<'a>(from: Val<'a>, to: Val<'a>, visit: impl FnOnce(Val<'a>)) {
+    let (ir, next) = (from.ir, |from| to.ir.call(I32, NEXT, &[from, to]));
+    let position = ir.var(next(from));
+    ir.repeat(
+        || position.get().below(to),
+        || {
+            let at = position.get();
+            visit(at);
+            position.set(next(at + 1));
+        },
+    );
+}
+
 /// The x, y and z of a number that counts through a grid.
 fn unravel<'a>(number: Val<'a>, size: Val<'a>) -> Val<'a> {
     let (width, height) = (size.at(0), size.at(1));

@@ -29,12 +29,6 @@ pub fn library_pair<'a>(name: &str, x: Val<'a>, second: Ty) -> (Val<'a>, Val<'a>
     (ir.vector(&first).resize(x.ty.width), ir.vector(&second))
 }
 
-/// A minimum or maximum that passes over any NaN. LLVM's releases disagree on signalling ones.
-pub fn ignoring_nan<'a>(intrinsic: &str, x: Val<'a>, y: Val<'a>) -> Val<'a> {
-    let y = x.like(y);
-    x.paired(intrinsic, y).unless(x.is_nan(), y).unless(y.is_nan(), x)
-}
-
 /// Halves go through doubles: through floats, as LLVM may do it, they would be rounded twice.
 pub fn fused<'a>(x: Val<'a>, y: Val<'a>, z: Val<'a>) -> Val<'a> {
     let [a, b, c] = [x, y, z].map(|operand| if x.ty.width == 16 { operand.resize(64) } else { operand });

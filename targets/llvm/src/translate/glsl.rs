@@ -7,7 +7,7 @@ use dissent_case::{Inst, spirv::GlslStd450Op as Glsl};
 use super::{
     Translator, Value,
     convert::resize_float,
-    float::{cross, fused, ignoring_nan, library, library_pair, smooth_step, step, wide_length},
+    float::{cross, fused, library, library_pair, smooth_step, step, wide_length},
 };
 use crate::ir::{F16, F64, I8, I16, I32, Ty, Val};
 
@@ -126,9 +126,9 @@ impl<'a> Translator<'a> {
             Glsl::UMin => x.paired("umin", y()),
             Glsl::UMax => x.paired("umax", y()),
             Glsl::UClamp => x.paired("umax", y()).paired("umin", z()),
-            Glsl::NMin => ignoring_nan("minnum", x, y()),
-            Glsl::NMax => ignoring_nan("maxnum", x, y()),
-            Glsl::NClamp => ignoring_nan("minnum", ignoring_nan("maxnum", x, y()), z()),
+            Glsl::NMin => x.ignoring_nan("minnum", y()),
+            Glsl::NMax => x.ignoring_nan("maxnum", y()),
+            Glsl::NClamp => x.ignoring_nan("maxnum", y()).ignoring_nan("minnum", z()),
             Glsl::FMix => x * (x.like(1) - z()) + y() * z(),
             Glsl::Step => step(x, y()),
             Glsl::SmoothStep => smooth_step(x, y(), z()),

@@ -9,6 +9,7 @@ use super::{Translator, Value, float::wide_length};
 use crate::{
     ir::{BOOL, F32, I32, INT4, PTR, Val, list},
     program::opencl_sampler,
+    runtime::Library,
     runtime::image::{CORNER, EXTENT, LOCATE, READ, SAMPLE, TAP, WRITE, sampler_words, select_level, view},
 };
 
@@ -88,7 +89,7 @@ impl<'a> Translator<'a> {
             other => Err(format!("images of {other:?}")),
         };
         let axes = axes.map_err(|what| self.refuse(what)).ok()?;
-        self.stage.borrow_mut().uses_images = true;
+        self.need(Library::Images);
 
         let mask = ImageOperands::from_bits_retain(inst.word(mask_at));
         let mut ids = inst.args.iter().skip(mask_at + 1).map(|&id| Id(id));

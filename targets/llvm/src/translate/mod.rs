@@ -30,7 +30,10 @@ use self::types::{Strides, Types};
 use crate::{
     Error,
     ir::{I32, Ir, Label, Ty, Val},
-    runtime::scheduler::{MAX_PATH, lane, step},
+    runtime::{
+        Library,
+        scheduler::{MAX_PATH, lane, step},
+    },
 };
 
 /// What the C library and the runtime need on top of a pipeline's own frames.
@@ -49,7 +52,7 @@ pub struct Stage {
     pub exchange_bytes: u32,
     /// Of each fiber; 0 for none.
     pub stack: u32,
-    pub uses_images: bool,
+    pub libraries: Vec<Library>,
 }
 
 /// An address in the record of a step.
@@ -191,6 +194,10 @@ impl<'a> Translator<'a> {
     fn refuse(&self, what: impl std::fmt::Display) -> Val<'a> {
         self.refusal.borrow_mut().get_or_insert_with(|| what.to_string());
         self.ir.zero(I32)
+    }
+
+    fn need(&self, library: Library) {
+        library.add_to(&mut self.stage.borrow_mut().libraries);
     }
 
     fn refused(&self) -> bool {

@@ -10,7 +10,7 @@ use dissent_case::{
 use super::{
     Translator, Value,
     convert::{resize_float, saturate},
-    float::{cross, fused, ignoring_nan, library, library_pair, smooth_step, step, wide_length},
+    float::{cross, fused, library, library_pair, smooth_step, step, wide_length},
     integer::multiply_high,
 };
 use crate::ir::{F16, F64, I32, Val};
@@ -65,7 +65,7 @@ fn quotient_bits<'a>(x: Val<'a>, y: Val<'a>) -> Val<'a> {
 
 fn by_magnitude<'a>(x: Val<'a>, y: Val<'a>, predicate: &str, tie: &str) -> Val<'a> {
     let (a, b) = (x.abs(), y.abs());
-    ignoring_nan(tie, x, y).unless(a.compare(predicate, b), x).unless(b.compare(predicate, a), y)
+    x.ignoring_nan(tie, y).unless(a.compare(predicate, b), x).unless(b.compare(predicate, a), y)
 }
 
 /// Each component of `mask` picks one from the sources, counted through all of them.
@@ -167,9 +167,9 @@ impl<'a> Translator<'a> {
             Cl::fma => fused(x, y(), z()),
             Cl::mad => x * y() + z(),
             Cl::fmod => x % y(),
-            Cl::fmax | Cl::fmax_common => ignoring_nan("maxnum", x, y()),
-            Cl::fmin | Cl::fmin_common => ignoring_nan("minnum", x, y()),
-            Cl::fclamp => ignoring_nan("minnum", ignoring_nan("maxnum", x, y()), z()),
+            Cl::fmax | Cl::fmax_common => x.ignoring_nan("maxnum", y()),
+            Cl::fmin | Cl::fmin_common => x.ignoring_nan("minnum", y()),
+            Cl::fclamp => x.ignoring_nan("maxnum", y()).ignoring_nan("minnum", z()),
             Cl::maxmag => by_magnitude(x, y(), "ogt", "maxnum"),
             Cl::minmag => by_magnitude(x, y(), "olt", "minnum"),
             Cl::ilogb => {

@@ -9,6 +9,7 @@ use super::{Context, Handle, Slot, Translator, types::Layout};
 use crate::{
     ir::{BOOL, F32, F64, Field, Header, I32, I64, I128, INT4, PTR, Ty, Val},
     runtime::{
+        Library,
         image::WRITE,
         scheduler::{lane, step},
     },
@@ -346,7 +347,7 @@ impl<'a> Translator<'a> {
         }
         for (location, texel) in texels {
             let attachment = self.slot(Slot::Attachment(location));
-            self.stage.borrow_mut().uses_images = true;
+            self.need(Library::Images);
             ir.when(attachment.ne(0), || ir.run(WRITE, &[attachment, self.global_id(), ir.int(0), texel]));
         }
     }

@@ -5,10 +5,14 @@ use dissent_case::{
     spirv::{ExecutionModel, GroupOperation, Scope},
 };
 
-use super::{Translator, Value, float::ignoring_nan, stage::ravel};
+use super::{Translator, Value, stage::ravel};
 use crate::{
     ir::{BOOL, I32, I64, I128, INT4, PTR, Ty, Val},
-    runtime::scheduler::{BALLOT, MEET, NEXT, Reach, lane},
+    runtime::{
+        Library,
+        fold::{Combine, Fold, has_bit},
+        scheduler::{BALLOT, MEET, NEXT, Reach, each_present, lane},
+    },
 };
 
 /// Whether an instruction may wait for other invocations.
@@ -47,91 +51,13 @@ impl<'a> Meeting<'a> {
         self.present(position.below(self.peers()).select(position, 0))
     }
 
-    fn next(self, from: Val<'a>, to: Val<'a>) -> Val<'a> {
-        self.lane.ir.call(I32, NEXT, &[from, to])
-    }
-
     fn first(self) -> Val<'a> {
-        self.next(self.lane.ir.int(0), self.peers())
+        self.lane.ir.call(I32, NEXT, &[self.lane.ir.int(0), self.peers()])
     }
 
-    /// Visits those present in a range of positions, in order.
-    fn each(self, from: Val<'a>, to: Val<'a>, visit: impl FnOnce(Val<'a>, Val<'a>)) {
-        let (ir, position) = (self.lane.ir, self.lane.ir.var(self.next(from, to)));
-        ir.repeat(
-            || position.get().below(to),
-            || {
-                let at = position.get();
-                visit(at, self.present(at));
-                position.set(self.next(at + 1, to));
-            },
-        );
+    fn each(self, visit: impl FnOnce(Val<'a>, Val<'a>)) {
+        each_present(self.lane.ir.int(0), self.peers(), |at| visit(at, self.present(at)));
     }
-}
-
-#[derive(Clone, Copy)]
-enum Combine {
-    Add,
-    Multiply,
-    Min,
-    Max,
-    UnsignedMin,
-    UnsignedMax,
-    And,
-    Or,
-    Xor,
-}
-
-impl Combine {
-    fn of(op: Op) -> Option<Self> {
-        let name = op.name().strip_prefix("Group")?;
-        Some(match name.trim_start_matches("NonUniform").trim_end_matches("KHR") {
-            "IAdd" | "FAdd" => Self::Add,
-            "IMul" | "FMul" => Self::Multiply,
-            "SMin" | "FMin" => Self::Min,
-            "SMax" | "FMax" => Self::Max,
-            "UMin" => Self::UnsignedMin,
-            "UMax" => Self::UnsignedMax,
-            "BitwiseAnd" | "LogicalAnd" => Self::And,
-            "BitwiseOr" | "LogicalOr" => Self::Or,
-            "BitwiseXor" | "LogicalXor" => Self::Xor,
-            _ => return None,
-        })
-    }
-
-    fn identity(self, like: Val) -> Val {
-        let largest = like.ty.mask() >> 1;
-        match self {
-            Self::Add | Self::UnsignedMax | Self::Or | Self::Xor => like.like(0),
-            Self::Multiply => like.like(1),
-            Self::UnsignedMin | Self::And => like.like(-1),
-            Self::Min if like.ty.is_float() => like.like(f64::INFINITY),
-            Self::Max if like.ty.is_float() => like.like(f64::NEG_INFINITY),
-            Self::Min => like.like(largest),
-            Self::Max => like.like(!largest),
-        }
-    }
-
-    fn apply<'a>(self, a: Val<'a>, b: Val<'a>) -> Val<'a> {
-        match self {
-            Self::Add => a + b,
-            Self::Multiply => a * b,
-            Self::Min if a.ty.is_float() => ignoring_nan("minnum", a, b),
-            Self::Max if a.ty.is_float() => ignoring_nan("maxnum", a, b),
-            Self::Min => a.min(b),
-            Self::Max => a.max(b),
-            Self::UnsignedMin => a.paired("umin", b),
-            Self::UnsignedMax => a.paired("umax", b),
-            Self::And => a & b,
-            Self::Or => a | b,
-            Self::Xor => a ^ b,
-        }
-    }
-}
-
-fn has_bit<'a>(ballot: Val<'a>, position: Val<'a>) -> Val<'a> {
-    let position = position.resize(32);
-    ((ballot.at((position >> 5) & 3) >> (position & 31)) & 1).ne(0)
 }
 
 impl<'a> Translator<'a> {
@@ -172,11 +98,11 @@ impl<'a> Translator<'a> {
                 let meeting = self.meet(self.reach(inst), ir.zero(BOOL));
                 meeting.first().eq(meeting.position())
             }
-            Op::GroupNonUniformAll | Op::GroupAll => self.all(meet(), |vote| vote),
-            Op::GroupNonUniformAny | Op::GroupAny => !self.all(meet(), |vote| !vote),
+            Op::GroupNonUniformAll | Op::GroupAll => self.vote(meet(), Combine::And),
+            Op::GroupNonUniformAny | Op::GroupAny => self.vote(meet(), Combine::Or),
             Op::GroupNonUniformAllEqual => self.all_equal(meet()),
-            Op::SubgroupAllKHR => self.all(self.meet(Reach::Tangle, arg(0)), |vote| vote),
-            Op::SubgroupAnyKHR => !self.all(self.meet(Reach::Tangle, arg(0)), |vote| !vote),
+            Op::SubgroupAllKHR => self.vote(self.meet(Reach::Tangle, arg(0)), Combine::And),
+            Op::SubgroupAnyKHR => self.vote(self.meet(Reach::Tangle, arg(0)), Combine::Or),
             Op::SubgroupAllEqualKHR => self.all_equal(self.meet(Reach::Tangle, arg(0))),
             Op::GroupNonUniformBallot => self.ballot(arg(1)),
             Op::SubgroupBallotKHR => self.ballot(arg(0)),
@@ -204,7 +130,7 @@ impl<'a> Translator<'a> {
             Op::GroupNonUniformPartitionEXT => {
                 let (own, meeting) = (arg(0), self.meet(Reach::Tangle, arg(0)));
                 let bits = ir.var(ir.zero(I128));
-                meeting.each(ir.int(0), meeting.peers(), |at, value| {
+                meeting.each(|at, value| {
                     let together = value.eq(own).reduce("and") | at.eq(meeting.position());
                     bits.set(bits.get() | (together.resize(128) << at.resize(128)));
                 });
@@ -249,28 +175,24 @@ impl<'a> Translator<'a> {
         ballot & ((self.ir.bits(I64.times(4), 1) << kept) - 1).resize(32)
     }
 
-    fn all(&self, meeting: Meeting<'a>, test: impl FnOnce(Val<'a>) -> Val<'a>) -> Val<'a> {
-        let holds = self.ir.var(self.ir.bits(BOOL, 1));
-        meeting.each(self.ir.int(0), meeting.peers(), |_, value| holds.set(holds.get() & test(value)));
-        holds.get()
-    }
-
     fn all_equal(&self, meeting: Meeting<'a>) -> Val<'a> {
-        let first = meeting.present(meeting.first());
-        self.all(meeting, |value| value.eq(first).reduce("and"))
+        let (first, equal) = (meeting.present(meeting.first()), self.ir.var(self.ir.bits(BOOL, 1)));
+        meeting.each(|_, value| equal.set(equal.get() & value.eq(first).reduce("and")));
+        equal.get()
     }
 
     fn arithmetic(&self, inst: &Inst, combine: Combine) -> Option<Val<'a>> {
         use GroupOperation as Kind;
         let (kind, meeting) = (Kind::from_u32(inst.word(1))?, self.meet(self.reach(inst), self.arg(inst, 2)));
-        let (start, own) = (self.ir.int(0), meeting.position());
+        let (start, own) = (self.ir.int(0), || meeting.position());
         let range = match kind {
             Kind::Reduce | Kind::PartitionedReduceEXT => [start, meeting.peers()],
-            Kind::InclusiveScan | Kind::PartitionedInclusiveScanEXT => [start, own + 1],
-            Kind::ExclusiveScan | Kind::PartitionedExclusiveScanEXT => [start, own],
+            Kind::InclusiveScan | Kind::PartitionedInclusiveScanEXT => [start, own() + 1],
+            Kind::ExclusiveScan | Kind::PartitionedExclusiveScanEXT => [start, own()],
             Kind::ClusteredReduce => {
                 let size = self.arg(inst, 3).resize(32);
-                [own & -size, (own & -size) + size]
+                let first = own() & -size;
+                [first, first + size]
             }
         };
         let partition = (kind as u32 >= Kind::PartitionedReduceEXT as u32).then(|| self.arg(inst, 3));
@@ -284,22 +206,17 @@ impl<'a> Translator<'a> {
         [from, to]: [Val<'a>; 2],
         partition: Option<Val<'a>>,
     ) -> Val<'a> {
-        let (ir, float) = (self.ir, meeting.ty.is_float());
-        let total = ir.var(combine.identity(ir.zero(meeting.ty)));
-        // A float's identity is only for an empty range: it would turn −0 into +0, and a lone NaN into infinity.
-        let empty = float.then(|| ir.var(ir.bits(BOOL, 1)));
-        meeting.each(from, to, |at, value| {
-            let include = || {
-                let combined = combine.apply(total.get(), value);
-                total.set(empty.map_or(combined, |empty| combined.unless(empty.get(), value)));
-                empty.inspect(|empty| empty.set(0));
-            };
-            match partition {
-                Some(ballot) => ir.when(has_bit(ballot, at), include),
-                None => include(),
-            }
-        });
-        total.get()
+        let (ir, Meeting { values, ty, .. }, fold) = (self.ir, meeting, Fold(combine, meeting.ty.scalar()));
+        let (total, partition) =
+            (ir.alloca(ty.bytes(), 8), partition.map_or(ir.zero(PTR), |ballot| ir.var(ballot).address));
+        self.need(Library::Fold(fold));
+        ir.run(&fold.name(), &[total, values, ir.int(ty.len), from, to, partition]);
+        total.load(ty)
+    }
+
+    /// Whether all, or any, vote yes.
+    fn vote(&self, meeting: Meeting<'a>, combine: Combine) -> Val<'a> {
+        self.fold(meeting, combine, [self.ir.int(0), meeting.peers()], None)
     }
 
     /// Across and down, within the invocation's quad.
