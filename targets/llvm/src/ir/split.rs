@@ -23,10 +23,11 @@ impl Ir {
         Val { ir: self, ty, name: Name::Split(components.len() - ty.len as usize) }
     }
 
-    /// Room on the stack for a moment.
-    fn scratch(&self, ty: Ty) -> Val<'_> {
+    /// Room on the stack, until it is next asked for.
+    pub fn scratch(&self, ty: Ty) -> Val<'_> {
         const SHARED_BYTES: u64 = 128;
-        if ty.bytes() > SHARED_BYTES {
+        // The optimiser wants each use apart.
+if !self.splits || ty.bytes() > SHARED_BYTES {
             return self.alloca(ty.bytes(), 16);
         }
         let name = self.scratch.get().unwrap_or_else(|| self.alloca(SHARED_BYTES, 16).name);
@@ -46,7 +47,7 @@ impl<'a> Val<'a> {
     }
 
     /// The address of a copy, which lasts until the next one is made.
-    pub(super) fn spill(self) -> Self {
+    pub fn spill(self) -> Self {
         let address = self.ir.scratch(self.ty);
         address.store(self);
         address

@@ -2,7 +2,7 @@
 
 use dissent_case::Op;
 
-use super::scheduler::each_present;
+use super::{ballot::has_bit, scheduler::each_present};
 use crate::ir::{BOOL, Header, I32, INT4, Ir, PTR, Ty, Val};
 
 /// `(total, values, components, from, to, partition)`: combines the vectors of those present in a range of positions.
@@ -23,7 +23,7 @@ impl Fold {
             ir.when(partition.ne(0), || members.set(partition.load(INT4)));
             ir.each(0, len, |component| totals.element(component, ty.bytes()).store(combine.identity(ir.zero(ty))));
             each_present(args[3], args[4], |at| {
-                ir.when(has_bit(members.get(), at), || {
+                ir.when(has_bit(members.address, at), || {
                     ir.each(0, len, |component| {
                         let total = totals.element(component, ty.bytes());
                         let value = values.element(at * len + component, ty.bytes()).load(ty);
@@ -98,7 +98,3 @@ impl Combine {
     }
 }
 
-pub fn has_bit<'a>(ballot: Val<'a>, position: Val<'a>) -> Val<'a> {
-    let position = position.resize(32);
-    ((ballot.at((position >> 5) & 3) >> (position & 31)) & 1).ne(0)
-}

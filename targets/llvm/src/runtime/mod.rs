@@ -1,6 +1,7 @@
 //! The part of a program that is the same for every case. It is IR too, so that a standalone program needs only the C
 //! library.
 
+pub mod ballot;
 pub mod fold;
 pub mod image;
 pub mod scheduler;
@@ -15,6 +16,8 @@ pub const RELOCATE: &str = "dissent.relocate";
 pub enum Library {
     Steps,
     Images,
+    Ballots,
+    Partition(ballot::Partition),
     Fold(fold::Fold),
 }
 
@@ -26,6 +29,8 @@ impl Library {
                 scheduler::define(ir);
             }
             Self::Images => image::define(ir),
+Self::Ballots => ballot::define(ir),
+Self::Partition(partition) => partition.define(ir),
             Self::Fold(fold) => fold.define(ir),
         }
     }

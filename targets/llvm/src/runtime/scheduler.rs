@@ -5,7 +5,7 @@
 //! in structured order. Those with the least path go on together: no other can still reach that point, which is what
 //! SPV_KHR_maximal_reconvergence asks for.
 
-use crate::ir::{BOOL, Field, Header, I8, I32, I64, I128, INT4, Ir, PTR, Val, Var};
+use crate::ir::{BOOL, Field, Header, I32, I64, INT4, Ir, PTR, Val, Var};
 
 pub const MAX_INVOCATIONS: u32 = 4096;
 pub const MAX_PATH: u32 = 4096;
@@ -16,8 +16,6 @@ pub const DISPATCH: &str = "dissent.dispatch";
 pub const MEET: &str = "dissent.meet";
 /// `(from, to)`: the first position in that range whose invocation took part in the last meeting, or `to`.
 pub const NEXT: &str = "dissent.next";
-/// `()`: the ballot of the booleans of the last meeting.
-pub const BALLOT: &str = "dissent.ballot";
 const SWITCH: &str = "dissent.switch";
 const FIBER: &str = "dissent.fiber";
 const ORDER: &str = "dissent.order";
@@ -183,16 +181,6 @@ impl<'a> Scheduler<'a> {
             let end = args[1].paired("umin", self.current.get().get(lane::PEERS));
             ir.each(args[0], end, |at| ir.ret_if(self.present.offset(at).load(BOOL), Some(at)));
             ir.ret(Some(args[1]));
-        });
-        ir.define(Header::new(BALLOT, Some(&INT4), &[]), |_| {
-            let bits = ir.var(ir.zero(I128));
-            ir.each(0, self.current.get().get(lane::PEERS).min(128), |at| {
-                ir.when(self.present.offset(at).load(BOOL), || {
-                    let vote = self.exchange.get().offset(at).load(I8).resize(128);
-                    bits.set(bits.get() | (vote << at.resize(128)));
-                });
-            });
-            ir.ret(Some(bits.get().bitcast(INT4)));
         });
     }
 

@@ -7,11 +7,11 @@ use dissent_case::{
 
 use super::{Translator, Value, stage::ravel};
 use crate::{
-    ir::{BOOL, I32, I64, I128, INT4, PTR, Ty, Val},
+    ir::{BOOL, I32, INT4, PTR, Ty, Val},
     runtime::{
         Library,
-        fold::{Combine, Fold, has_bit},
-        scheduler::{BALLOT, MEET, NEXT, Reach, each_present, lane},
+        fold::{Combine, Fold}, ballot::{COLLECT, COUNT, HIGHEST, LOWEST, Partition, has_bit},
+        scheduler::{MEET, NEXT, Reach, lane},
     },
 };
 
@@ -54,10 +54,6 @@ impl<'a> Meeting<'a> {
     fn first(self) -> Val<'a> {
         self.lane.ir.call(I32, NEXT, &[self.lane.ir.int(0), self.peers()])
     }
-
-    fn each(self, visit: impl FnOnce(Val<'a>, Val<'a>)) {
-        each_present(self.lane.ir.int(0), self.peers(), |at| visit(at, self.present(at)));
-    }
 }
 
 impl<'a> Translator<'a> {
@@ -65,7 +61,7 @@ impl<'a> Translator<'a> {
         let (ir, bytes) = (self.ir, value.ty.bytes() as u32);
         let exchange_bytes = &mut self.stage.borrow_mut().exchange_bytes;
         *exchange_bytes = bytes.max(*exchange_bytes);
-        let args = [self.path_end(), self.next_rank(), ir.int(reach as u32), ir.var(value).address, ir.int(bytes)];
+        let args = [self.path_end(), self.next_rank(), ir.int(reach as u32), value.spill(), ir.int(bytes)];
         Meeting { values: ir.call(PTR, MEET, &args), ty: value.ty, lane: self.context.get().lane }
     }
 
@@ -92,6 +88,10 @@ impl<'a> Translator<'a> {
             meeting.at(source(meeting.position()))
         };
         let number = |position| arg(position).resize(32);
+        let count = |routine, ballot: Val<'a>, bits| {
+            self.need(Library::Ballots);
+            ir.call(I32, routine, &[ballot.spill(), bits]).resize(self.ty(inst.ty).width)
+        };
         let val = match inst.op {
             Op::ControlBarrier => self.meet(self.reach(inst), ir.zero(BOOL)).values,
             Op::GroupNonUniformElect => {
@@ -100,10 +100,10 @@ impl<'a> Translator<'a> {
             }
             Op::GroupNonUniformAll | Op::GroupAll => self.vote(meet(), Combine::And),
             Op::GroupNonUniformAny | Op::GroupAny => self.vote(meet(), Combine::Or),
-            Op::GroupNonUniformAllEqual => self.all_equal(meet()),
+            Op::GroupNonUniformAllEqual => self.partition(meet()).1.ne(0),
             Op::SubgroupAllKHR => self.vote(self.meet(Reach::Tangle, arg(0)), Combine::And),
             Op::SubgroupAnyKHR => self.vote(self.meet(Reach::Tangle, arg(0)), Combine::Or),
-            Op::SubgroupAllEqualKHR => self.all_equal(self.meet(Reach::Tangle, arg(0))),
+            Op::SubgroupAllEqualKHR => self.partition(self.meet(Reach::Tangle, arg(0))).1.ne(0),
             Op::GroupNonUniformBallot => self.ballot(arg(1)),
             Op::SubgroupBallotKHR => self.ballot(arg(0)),
             Op::GroupNonUniformBroadcastFirst | Op::SubgroupFirstInvocationKHR => {
@@ -127,31 +127,19 @@ impl<'a> Translator<'a> {
                 let quad = meeting.position() & -4;
                 self.fold(meeting, if all { Combine::And } else { Combine::Or }, [quad, quad + 4], None)
             }
-            Op::GroupNonUniformPartitionEXT => {
-                let (own, meeting) = (arg(0), self.meet(Reach::Tangle, arg(0)));
-                let bits = ir.var(ir.zero(I128));
-                meeting.each(|at, value| {
-                    let together = value.eq(own).reduce("and") | at.eq(meeting.position());
-                    bits.set(bits.get() | (together.resize(128) << at.resize(128)));
-                });
-                bits.get().bitcast(INT4)
+            Op::GroupNonUniformPartitionEXT => self.partition(self.meet(Reach::Tangle, arg(0))).0.load(INT4),
+            Op::GroupNonUniformInverseBallot => has_bit(arg(1).spill(), self.subgroup_lane()),
+            Op::GroupNonUniformBallotBitExtract => {
+                let position = arg(2);
+                has_bit(arg(1).spill(), position)
             }
-            Op::GroupNonUniformInverseBallot => has_bit(arg(1), self.subgroup_lane()),
-            Op::GroupNonUniformBallotBitExtract => has_bit(arg(1), arg(2)),
-            Op::GroupNonUniformBallotBitCount => {
-                let count = match GroupOperation::from_u32(inst.word(1))? {
-                    GroupOperation::InclusiveScan => self.subgroup_lane() + 1,
-                    GroupOperation::ExclusiveScan => self.subgroup_lane(),
-                    _ => ir.int(self.subgroup_size),
-                };
-                self.ballot_below(arg(2), count).unary("ctpop").reduce("add").resize(self.ty(inst.ty).width)
-            }
-            Op::GroupNonUniformBallotFindLSB | Op::GroupNonUniformBallotFindMSB => {
-                let bits = self.ballot_below(arg(1), ir.int(self.subgroup_size)).bitcast(I128);
-                let lowest = inst.op == Op::GroupNonUniformBallotFindLSB;
-                (if lowest { bits.total("cttz") } else { bits.like(127) - bits.total("ctlz") })
-                    .resize(self.ty(inst.ty).width)
-            }
+            Op::GroupNonUniformBallotBitCount => match GroupOperation::from_u32(inst.word(1))? {
+                GroupOperation::InclusiveScan => count(COUNT, arg(2), self.subgroup_lane() + 1),
+                GroupOperation::ExclusiveScan => count(COUNT, arg(2), self.subgroup_lane()),
+                _ => count(COUNT, arg(2), ir.int(self.subgroup_size)),
+            },
+            Op::GroupNonUniformBallotFindLSB => count(LOWEST, arg(1), ir.int(self.subgroup_size)),
+            Op::GroupNonUniformBallotFindMSB => count(HIGHEST, arg(1), ir.int(self.subgroup_size)),
             Op::DPdx | Op::DPdxFine | Op::DPdxCoarse => self.derivatives(arg(0), inst.op == Op::DPdxCoarse)[0],
             Op::DPdy | Op::DPdyFine | Op::DPdyCoarse => self.derivatives(arg(0), inst.op == Op::DPdyCoarse)[1],
             Op::Fwidth | Op::FwidthFine | Op::FwidthCoarse => {
@@ -164,21 +152,18 @@ impl<'a> Translator<'a> {
     }
 
     fn ballot(&self, vote: Val<'a>) -> Val<'a> {
-        self.meet(Reach::Tangle, vote);
-        self.ir.call(INT4, BALLOT, &[])
+        let (meeting, ballot) = (self.meet(Reach::Tangle, vote), self.ir.scratch(INT4));
+        self.need(Library::Ballots);
+        self.ir.run(COLLECT, &[ballot, meeting.values, meeting.peers()]);
+        ballot.load(INT4)
     }
 
-    /// The first `count` bits of a ballot.
-    fn ballot_below(&self, ballot: Val<'a>, count: Val<'a>) -> Val<'a> {
-        let starts = self.ir.vector(&[0, 32, 64, 96].map(|start| self.ir.int(start)));
-        let kept = (count.splat(4) - starts).clamp(0, 32).resize(64);
-        ballot & ((self.ir.bits(I64.times(4), 1) << kept) - 1).resize(32)
-    }
-
-    fn all_equal(&self, meeting: Meeting<'a>) -> Val<'a> {
-        let (first, equal) = (meeting.present(meeting.first()), self.ir.var(self.ir.bits(BOOL, 1)));
-        meeting.each(|_, value| equal.set(equal.get() & value.eq(first).reduce("and")));
-        equal.get()
+    /// The address of the ballot of those with the invocation's own value, and whether that is everyone.
+    fn partition(&self, meeting: Meeting<'a>) -> (Val<'a>, Val<'a>) {
+        let (routine, ballot) = (Partition(meeting.ty.scalar()), self.ir.scratch(INT4));
+        self.need(Library::Partition(routine));
+        let args = [ballot, meeting.values, self.ir.int(meeting.ty.len), meeting.position(), meeting.peers()];
+        (ballot, self.ir.call(I32, &routine.name(), &args))
     }
 
     fn arithmetic(&self, inst: &Inst, combine: Combine) -> Option<Val<'a>> {
@@ -208,7 +193,7 @@ impl<'a> Translator<'a> {
     ) -> Val<'a> {
         let (ir, Meeting { values, ty, .. }, fold) = (self.ir, meeting, Fold(combine, meeting.ty.scalar()));
         let (total, partition) =
-            (ir.alloca(ty.bytes(), 8), partition.map_or(ir.zero(PTR), |ballot| ir.var(ballot).address));
+            (ir.scratch(ty), partition.map_or(ir.zero(PTR), |ballot| ir.var(ballot).address));
         self.need(Library::Fold(fold));
         ir.run(&fold.name(), &[total, values, ir.int(ty.len), from, to, partition]);
         total.load(ty)
