@@ -27,7 +27,7 @@ impl Ir {
     pub fn scratch(&self, ty: Ty) -> Val<'_> {
         const SHARED_BYTES: u64 = 128;
         // The optimiser wants each use apart.
-if !self.splits || ty.bytes() > SHARED_BYTES {
+        if !self.splits || ty.bytes() > SHARED_BYTES {
             return self.alloca(ty.bytes(), 16);
         }
         let name = self.scratch.get().unwrap_or_else(|| self.alloca(SHARED_BYTES, 16).name);

@@ -29,8 +29,8 @@ impl Library {
                 scheduler::define(ir);
             }
             Self::Images => image::define(ir),
-Self::Ballots => ballot::define(ir),
-Self::Partition(partition) => partition.define(ir),
+            Self::Ballots => ballot::define(ir),
+            Self::Partition(partition) => partition.define(ir),
             Self::Fold(fold) => fold.define(ir),
         }
     }

@@ -156,6 +156,10 @@ impl<'a> Translator<'a> {
                 let k = one - eta * eta * (one - cosine * cosine);
                 (x * eta - normal * (eta * cosine + k.unary("sqrt"))).unless(k.lt(0), 0)
             }
+            Glsl::InterpolateAtOffset => {
+                let gain = |axis| self.gradient(x, axis).load(ty) * y().at(axis).resize(ty.width);
+                x.load(ty) + gain(0) + gain(1)
+            }
             Glsl::FindILsb => x.total("cttz").unless(x.eq(0), -1).extend(ty.width, true),
             Glsl::FindUMsb => highest_bit(x).extend(ty.width, true),
             Glsl::FindSMsb => highest_bit(x.unless(x.lt(0), !x)).extend(ty.width, true),

@@ -114,6 +114,7 @@ struct Translator<'a> {
     /// Where variables outside functions lie, each in the block of its storage class.
     offsets: FxHashMap<Id, u64>,
     frame_bytes: u64,
+    keeps_gradients: Cell<bool>,
     stage: RefCell<Stage>,
     /// The first thing met that has no translation. The work goes on with placeholders, and its result is dropped.
     refusal: RefCell<Option<String>>,
@@ -158,6 +159,7 @@ pub fn translate(ir: &Ir, index: &Index, pipeline: &Pipeline, name: &str, subgro
         types: Types::new(index, pipeline),
         offsets: FxHashMap::default(),
         frame_bytes: 0,
+        keeps_gradients: Cell::new(false),
         stage: RefCell::default(),
         refusal: RefCell::default(),
         called: RefCell::new(vec![entry]),

@@ -157,9 +157,10 @@ impl<'a> Translator<'a> {
             self.variables().filter(|variable| self.globals.borrow().contains_key(&variable.id)).collect();
         let of_class = |class| used.iter().copied().filter(move |variable| variable.word(0) == class as u32);
         ir.define(Header::new(self.name, None, &[PTR, PTR]), |args| {
-            let (lane, path, frame) = (args[0], args[1], ir.alloca(self.frame_bytes, 128));
+            let bytes = self.frame_bytes * if self.keeps_gradients.get() { 3 } else { 1 };
+            let (lane, path, frame) = (args[0], args[1], ir.alloca(bytes, 128));
             self.context.set(Context { lane, path, frame });
-            ir.clear(frame, ir.bits(I64, self.frame_bytes));
+            ir.clear(frame, ir.bits(I64, bytes));
             if fragment {
                 let rect = self.step().get(step::RECT);
                 let inside = (self.global_id().first(2) - rect.first(2)).below(rect.swizzle(&[2, 3])).reduce("and");
@@ -226,7 +227,7 @@ impl<'a> Translator<'a> {
             None => {
                 for port in self.ports(variable) {
                     match self.pipeline.varyings.iter().find(|varying| varying.location == port.location) {
-                        Some(varying) => address.offset(port.offset).store(self.varying(varying, &port)),
+                        Some(varying) => self.fill_port(address.offset(port.offset), varying, &port),
                         None => _ = self.refuse(format_args!("input location {} without a value", port.location)),
                     }
                 }
@@ -279,20 +280,32 @@ impl<'a> Translator<'a> {
         self.global_id().first(2).to_float(64, false) + 0.5
     }
 
-    fn varying(&self, varying: &Varying, port: &Port) -> Val<'a> {
+    fn fill_port(&self, address: Val<'a>, varying: &Varying, port: &Port) {
         let (ir, components) = (self.ir, port.component as usize..(port.component + port.ty.len) as usize);
         let Some(origin) = varying.origin.get(components.clone()).filter(|_| varying.scalar.width() == port.ty.width)
         else {
-            return self.refuse(format_args!("input location {} with a value of another type", port.location));
+            self.refuse(format_args!("input location {} with a value of another type", port.location));
+            return;
         };
         let origin = ir.vector(&origin.iter().map(|&bits| ir.bits(port.ty.scalar(), bits)).collect::<Vec<_>>());
-        let Some(slopes) = &varying.slopes else { return origin };
-        let share = self.pixel_centre() / self.step().get(step::EXTENT).first(2).to_float(64, false);
-        let gain = |axis: usize| {
-            let slope = |at: usize| ir.zero(F64).like(f64::from(slopes[axis].get(at).copied().unwrap_or(0.0)));
-            ir.vector(&components.clone().map(slope).collect::<Vec<_>>()) * share.at(axis as u32)
-        };
-        (origin.resize(64) + gain(0) + gain(1)).resize(port.ty.width)
+        let Some(slopes) = &varying.slopes else { return address.store(origin) };
+        let (mut value, centre, extent) = (origin.resize(64), self.pixel_centre(), self.step().get(step::EXTENT));
+        for (axis, slopes) in (0..).zip(slopes) {
+            let slope = |at: usize| ir.zero(F64).like(f64::from(slopes.get(at).copied().unwrap_or(0.0)));
+            let slopes = ir.vector(&components.clone().map(slope).collect::<Vec<_>>());
+            let pixels = extent.at(axis).to_float(64, true);
+            value = value + slopes * centre.at(axis) / pixels;
+            if self.keeps_gradients.get() {
+                self.gradient(address, axis).store((slopes / pixels).resize(port.ty.width));
+            }
+        }
+        address.store(value.resize(port.ty.width));
+    }
+
+    /// Where an input's gain over one pixel is kept: at the input's own place in a copy of the frame for that axis.
+    pub(super) fn gradient(&self, input: Val<'a>, axis: u32) -> Val<'a> {
+        self.keeps_gradients.set(true);
+        input.offset(self.frame_bytes * u64::from(axis + 1))
     }
 
     /// Vulkan, "Location Assignment".

@@ -10,7 +10,8 @@ use crate::{
     ir::{BOOL, I32, INT4, PTR, Ty, Val},
     runtime::{
         Library,
-        fold::{Combine, Fold}, ballot::{COLLECT, COUNT, HIGHEST, LOWEST, Partition, has_bit},
+        ballot::{COLLECT, COUNT, HIGHEST, LOWEST, Partition, has_bit},
+        fold::{Combine, Fold},
         scheduler::{MEET, NEXT, Reach, lane},
     },
 };
@@ -192,8 +193,7 @@ impl<'a> Translator<'a> {
         partition: Option<Val<'a>>,
     ) -> Val<'a> {
         let (ir, Meeting { values, ty, .. }, fold) = (self.ir, meeting, Fold(combine, meeting.ty.scalar()));
-        let (total, partition) =
-            (ir.scratch(ty), partition.map_or(ir.zero(PTR), |ballot| ir.var(ballot).address));
+        let (total, partition) = (ir.scratch(ty), partition.map_or(ir.zero(PTR), |ballot| ir.var(ballot).address));
         self.need(Library::Fold(fold));
         ir.run(&fold.name(), &[total, values, ir.int(ty.len), from, to, partition]);
         total.load(ty)
