@@ -126,11 +126,39 @@ impl Registers {
         (self.kinds[cell] == kind::ADDRESS).then(|| unpack(self.bits[cell]))
     }
 
+    /// The float in a cell, if anything is known of it.
+    #[inline(always)]
+    pub fn real(&self, reg: Reg, lane: usize, scalar: Scalar) -> Option<Real> {
+        let cell = self.cell(reg, lane);
+        match self.kinds[cell] {
+            kind::EXACT => Real::of_bits(self.bits[cell], scalar),
+            kind::REAL => Some(self.reals[self.real_rows[reg.0 as usize] as usize + lane]),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn set_real(&mut self, reg: Reg, lane: usize, real: &Real, scalar: Scalar) {
+        if let Some(bits) = real.plain_bits(scalar) {
+            return self.set_exact(reg, lane, bits);
+        }
+        let (row, cell) = (self.real_row(reg), self.cell(reg, lane));
+        self.reals[row + lane] = *real;
+        self.kinds[cell] = kind::REAL;
+    }
+
+    #[inline(always)]
+    pub fn set_exact(&mut self, reg: Reg, lane: usize, bits: u64) {
+        let cell = self.cell(reg, lane);
+        self.kinds[cell] = kind::EXACT;
+        self.bits[cell] = bits;
+    }
+
     #[inline(always)]
     pub fn set(&mut self, reg: Reg, lane: usize, value: Value) {
         let (kind, bits) = match value {
             Value::Real(real) => {
-                let row = self.real_row(reg, real);
+                let row = self.real_row(reg);
                 self.reals[row + lane] = real;
                 (kind::REAL, 0)
             }
@@ -142,17 +170,17 @@ impl Registers {
     }
 
     #[inline]
-    fn real_row(&mut self, reg: Reg, filler: Real) -> usize {
+    fn real_row(&mut self, reg: Reg) -> usize {
         if self.real_rows[reg.0 as usize] == NO_ROW {
-            self.add_real_row(reg, filler);
+            self.add_real_row(reg);
         }
         self.real_rows[reg.0 as usize] as usize
     }
 
     #[cold]
-    fn add_real_row(&mut self, reg: Reg, filler: Real) {
+    fn add_real_row(&mut self, reg: Reg) {
         self.real_rows[reg.0 as usize] = self.reals.len() as u32;
-        self.reals.resize(self.reals.len() + self.lanes, filler);
+        self.reals.resize(self.reals.len() + self.lanes, Real::ZERO);
     }
 
     /// Sets every lane.
@@ -182,7 +210,7 @@ impl Registers {
         self.bits[target] = self.bits[source];
         if kind == kind::REAL {
             let real = self.reals[self.real_rows[from.0 as usize] as usize + from_lane];
-            let row = self.real_row(to, real);
+            let row = self.real_row(to);
             self.reals[row + to_lane] = real;
         }
     }
@@ -196,7 +224,7 @@ impl Registers {
         self.bits.copy_within(source.clone(), target);
         if self.real_rows[from.0 as usize] != NO_ROW && self.kinds[source].contains(&kind::REAL) {
             let source = self.real_rows[from.0 as usize] as usize;
-            let target = self.real_row(to, self.reals[source]);
+            let target = self.real_row(to);
             self.reals.copy_within(source..source + self.lanes, target);
         }
     }

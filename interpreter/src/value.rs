@@ -5,6 +5,8 @@ use dissent_case::{Allow, Scalar};
 use crate::float::Real;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
+// A tag of its own, rather than a spare value inside `Real`, lets values be copied in aligned words.
+#[repr(u64)]
 pub enum Value {
     /// These bits, zero-extended.
     Exact(u64),

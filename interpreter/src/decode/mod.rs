@@ -53,6 +53,8 @@ pub struct Decoder<'a> {
     /// Set by an instruction that may order accesses in a way that the race detector does not follow.
     pub has_hidden_order: bool,
     pub functions: control::Functions,
+    /// For a pointer into a variable that lives in registers, the registers that it points to.
+    pub promoted: FxHashMap<Id, Operand>,
     /// The module, if the run is traced.
     traced: Option<ModuleId>,
     usage: Usage,
@@ -180,6 +182,10 @@ impl Decoder<'_> {
 
     pub fn is_used(&self, id: Id) -> bool {
         self.usage.is_used(id)
+    }
+
+    pub fn escapes(&self, pointer: Id) -> bool {
+        self.usage.escapes(pointer)
     }
 
     pub fn has_lifetime_start(&self, variable: Id) -> bool {

@@ -86,6 +86,7 @@ impl Program {
             traced: (purpose == Purpose::Trace).then_some(pipeline.module),
             usage: usage::Usage::new(&index, &functions),
             values: Default::default(),
+            promoted: Default::default(),
             pointees: Default::default(),
             registers: 0,
             constants: Machine { regs: Registers::new(0, 1), active: vec![0], fuel: m.fuel, ..Machine::default() },

@@ -8,19 +8,18 @@
 use super::Real;
 use super::format::{Format, exponent, power_of_two};
 
-/// [`Terms`] in the 15 bytes that a [`Real`] has left. Each bound keeps the top bits of its f64, rounded to the safe side.
+/// [`Terms`] in two words, which copy faster than narrow fields. Each bound keeps the top bits of its f64, rounded to
+/// the safe side.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[repr(Rust, packed)]
 pub struct Expression {
-    size: u32,
-    /// The result without any rounding lies this far inside the value's range; if negative, at most this far outside.
-    slack: u32,
-    peak: u16,
-    /// 0 for a leaf, whose terms follow from its value.
-    count: u16,
-    quantum: i16,
-    fraction_bits: u8,
+    /// The size, and below it the slack: the result without any rounding lies this far inside the value's range; if
+    /// negative, at most this far outside.
+    bounds: u64,
+    /// The peak, count, quantum and fraction bits, 16 bits each. 0 for a leaf, whose terms follow from its value.
+    counts: u64,
 }
+
+const HIGH_HALF: u64 = u64::MAX << 32;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Terms {
@@ -42,34 +41,35 @@ const COUNTLESS: u32 = u16::MAX as u32;
 const COARSEST: i32 = 4096;
 
 impl Expression {
-    pub const LEAF: Self = Self { size: 0, slack: 0, peak: 0, count: 0, quantum: 0, fraction_bits: 0 };
+    pub const LEAF: Self = Self { bounds: 0, counts: 0 };
 
     #[inline]
     pub fn new(terms: Terms, slack: f64) -> Self {
         let top_bits_up = |number: f64, dropped: u32| number.to_bits().div_ceil(1 << dropped);
-        Self {
-            size: top_bits_up(terms.size, 32) as u32,
-            slack: if slack < 0.0 { top_bits_up(slack, 32) } else { slack.to_bits() >> 32 } as u32,
-            peak: top_bits_up(terms.peak, 48) as u16,
-            count: terms.count.min(COUNTLESS) as u16,
-            quantum: terms.quantum.clamp(-COARSEST, COARSEST) as i16,
-            fraction_bits: terms.fraction_bits.min(UNKNOWN_BITS) as u8,
-        }
+        let slack = if slack < 0.0 { top_bits_up(slack, 32) } else { slack.to_bits() >> 32 };
+        let counts = [
+            top_bits_up(terms.peak, 48) as u16,
+            terms.count.min(COUNTLESS) as u16,
+            terms.quantum.clamp(-COARSEST, COARSEST) as u16,
+            terms.fraction_bits.min(UNKNOWN_BITS) as u16,
+        ];
+        let counts = counts.into_iter().fold(0, |word, part| word << 16 | u64::from(part));
+        Self { bounds: top_bits_up(terms.size, 32) << 32 | slack, counts }
     }
 
     #[inline]
     pub fn is_leaf(self) -> bool {
-        self.count == 0
+        self.counts == 0
     }
 
     #[inline]
     pub fn slack(self) -> f64 {
-        f64::from_bits(u64::from(self.slack) << 32)
+        f64::from_bits(self.bounds << 32)
     }
 
     /// For a range that has been cut, so that its ends no longer tell where the unrounded result is.
     pub fn clipped(self) -> Self {
-        if self.slack() > 0.0 { Self { slack: 0, ..self } } else { self }
+        if self.slack() > 0.0 { Self { bounds: self.bounds & HIGH_HALF, ..self } } else { self }
     }
 
     /// For a value that is one of two.
@@ -86,19 +86,19 @@ impl Expression {
 impl Terms {
     #[inline]
     pub fn of(real: Real) -> Self {
-        let Expression { size, peak, count, quantum, fraction_bits, .. } = real.expression;
+        let Expression { bounds, counts } = real.expression;
         let magnitude = real.magnitude();
-        if count == 0 {
+        if counts == 0 {
             let quantum = if real.is_point() { lowest_bit(magnitude) } else { -COARSEST };
             let peak = if magnitude > 1.0 { magnitude } else { 1.0 };
             return Self { size: magnitude, peak, count: 1, quantum, fraction_bits: (-quantum).max(0) as u32 };
         }
         Self {
-            size: f64::from_bits(u64::from(size) << 32),
-            peak: f64::from_bits(u64::from(peak) << 48),
-            count: count.into(),
-            quantum: quantum.into(),
-            fraction_bits: fraction_bits.into(),
+            size: f64::from_bits(bounds & HIGH_HALF),
+            peak: f64::from_bits(counts >> 48 << 48),
+            count: ((counts >> 32) as u16).into(),
+            quantum: ((counts >> 16) as i16).into(),
+            fraction_bits: (counts as u16).into(),
         }
     }
 

@@ -57,9 +57,18 @@ impl<'a> Site<'a> {
     fn each_boxed<const N: usize>(self, d: &mut Decoder, function: Componentwise<N>) -> Result<Option<Action>> {
         let (result, operands, env) = (d.result(self.inst)?, d.operands::<N>(self.inst, self.first)?, self.env);
         action(move |m| {
-            m.map(result, operands, |values| {
-                Ok(settle(reals(&values, env.scalar).and_then(|reals| function(&env, reals)), env.scalar, &values))
-            })
+            for (position, to) in (0..).zip(result.regs()) {
+                let from = operands.map(|operand| operand.reg(position));
+                for lane in m.active.iter().map(|&lane| usize::from(lane)) {
+                    let mut reals = [Real::ZERO; N];
+                    let read = |(real, &reg): (&mut Real, _)| m.regs.real(reg, lane, env.scalar).map(|x| *real = x);
+                    match &reals.iter_mut().zip(&from).try_for_each(read).and_then(|()| function(&env, reals)) {
+                        Some(real) => m.regs.set_real(to, lane, real, env.scalar),
+                        None => m.regs.set(to, lane, Value::unknown(&from.map(|reg| m.regs.get(reg, lane)))),
+                    }
+                }
+            }
+            Ok(())
         })
     }
 

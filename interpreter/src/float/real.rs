@@ -35,20 +35,28 @@ impl Real {
     pub fn of(value: Value, scalar: Scalar) -> Option<Self> {
         match value {
             Value::Real(real) => Some(real),
-            Value::Exact(bits) => {
-                let number = scalar.to_f64(bits);
-                let is_quiet = || bits >> (super::Format::of(scalar).precision - 2) & 1 == 1;
-                (!number.is_nan() || is_quiet()).then(|| Self::point(number))
-            }
+            Value::Exact(bits) => Self::of_bits(bits, scalar),
             _ => None,
         }
+    }
+
+    #[inline(always)]
+    pub fn of_bits(bits: u64, scalar: Scalar) -> Option<Self> {
+        let number = if scalar == Scalar::F32 { f32::from_bits(bits as u32).into() } else { scalar.to_f64(bits) };
+        let is_quiet = || bits >> (super::Format::of(scalar).precision - 2) & 1 == 1;
+        (!number.is_nan() || is_quiet()).then(|| Self::point(number))
     }
 
     /// The value of type `scalar` that says as much as this.
     #[inline]
     pub fn value(self, scalar: Scalar) -> Value {
-        let bits = if self.expression.is_leaf() { self.bits(scalar) } else { None };
-        bits.map_or(Value::Real(self), Value::Exact)
+        self.plain_bits(scalar).map_or(Value::Real(self), Value::Exact)
+    }
+
+    /// The bits, if they say as much as this.
+    #[inline(always)]
+    pub fn plain_bits(self, scalar: Scalar) -> Option<u64> {
+        if self.expression.is_leaf() { self.bits(scalar) } else { None }
     }
 
     #[inline]

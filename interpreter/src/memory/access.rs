@@ -55,7 +55,7 @@ impl Transfer {
         };
         let place = m.memory.locate(address, self.extent, lane, writing)?;
         if self.alignment > 1 {
-            m.memory.check_alignment(Value::Address(address), self.alignment)?;
+            m.memory.check_address(address, self.alignment)?;
         }
         Ok(Place { coherent: self.coherent.unwrap_or(place.coherent), ..place })
     }
@@ -64,7 +64,12 @@ impl Transfer {
         m.each_lane(|m, lane| {
             let place = self.place(m, lane, false)?;
             for (leaf, reg) in self.leaves.iter().zip(result.regs()) {
-                let value = m.memory.read(place.plus(leaf.offset), leaf.scalar, lane)?;
+                let place = place.plus(leaf.offset);
+                if let Some(bits) = m.memory.read_plainly(place, leaf.scalar).filter(|_| !leaf.is_relaxed) {
+                    m.regs.set_exact(reg, lane, bits);
+                    continue;
+                }
+                let value = m.memory.read(place, leaf.scalar, lane)?;
                 m.regs.set(reg, lane, if leaf.is_relaxed { relax(leaf.scalar, value) } else { value });
             }
             Ok(())
@@ -75,6 +80,10 @@ impl Transfer {
         m.each_lane(|m, lane| {
             let place = self.place(m, lane, true)?;
             for (leaf, reg) in self.leaves.iter().zip(object.regs()) {
+                if let Some(bits) = m.regs.exact(reg, lane).filter(|_| !leaf.is_relaxed) {
+                    m.memory.write_bits(place.plus(leaf.offset), leaf.scalar, lane, bits, id)?;
+                    continue;
+                }
                 let value = m.regs.get(reg, lane);
                 let value = if leaf.is_relaxed { relax(leaf.scalar, value) } else { value };
                 m.memory.write(place.plus(leaf.offset), leaf.scalar, lane, value, id)?;

@@ -10,6 +10,7 @@ mod contention;
 mod history;
 mod order;
 mod pointer;
+mod promoted;
 mod store;
 
 pub use access::{Transfer, copy_argument, end_lifetimes};
@@ -30,7 +31,7 @@ use crate::{
 };
 
 pub fn decode(d: &mut Decoder, inst: &Inst) -> Result<Option<Action>> {
-    d.first_of(&[access::decode, pointer::decode, atomic::decode, barrier::decode], inst)
+    d.first_of(&[promoted::decode, access::decode, pointer::decode, atomic::decode, barrier::decode], inst)
 }
 
 /// A position in [`Memory::stores`].
@@ -202,11 +203,16 @@ impl Memory {
     }
 
     pub fn check_alignment(&self, pointer: Value, bytes: u32) -> Result<()> {
-        let (address, region) = self.target(pointer)?;
-        if region.alignment >= bytes && (address.offset as u32).is_multiple_of(bytes.max(1)) {
+        self.check_address(self.target(pointer)?.0, bytes)
+    }
+
+    /// `bytes` is a power of two.
+    #[inline(always)]
+    fn check_address(&self, address: Address, bytes: u32) -> Result<()> {
+        if self.region(address).alignment >= bytes && address.offset as u32 & bytes.saturating_sub(1) == 0 {
             return Ok(());
         }
-        Err(Fault::undecided(format!("an address is not known to be aligned to {bytes} bytes")))
+        Err(misaligned(bytes))
     }
 
     #[inline(always)]
@@ -250,6 +256,39 @@ impl Memory {
         self.stores[place.store.0 as usize].get(place.offset, scalar)
     }
 
+    /// The bits at `place`, if they are exact and the read needs no record.
+    #[inline(always)]
+    fn read_plainly(&self, place: Place, scalar: Scalar) -> Option<u64> {
+        let store = place.store.0 as usize;
+        self.stores[store].exact(place.offset, scalar).filter(|_| !self.histories[store].is_watched)
+    }
+
+    /// Like [`Self::write`], without the cost of a [`Value`] where the bits stay as they are.
+    #[inline(always)]
+    fn write_bits(&mut self, place: Place, scalar: Scalar, lane: usize, bits: u64, stored: Id) -> Result<()> {
+        if scalar.is_float() && place.store.is_resource() {
+            return self.write(place, scalar, lane, Value::Exact(bits), stored);
+        }
+        if place.store == StoreId::PRIVATE {
+            self.stores[0].require_alive(place.offset)?;
+        } else if !self.note_write(place, scalar, lane, stored, Access::Write)? {
+            return Ok(());
+        }
+        self.store_mut(place.store).set_exact(place.offset, scalar, bits);
+        Ok(())
+    }
+
+    /// Whether the write takes effect. A helper's does not.
+    #[inline(always)]
+    fn note_write(&mut self, place: Place, scalar: Scalar, lane: usize, stored: Id, access: Access) -> Result<bool> {
+        let Invocation { number, is_helper } = self.invocations[lane];
+        if !is_helper {
+            let writer = Writer { step: self.step, invocation: number, value: stored };
+            self.histories[place.store.0 as usize].note(&self.clock, place, scalar, lane, access, Some(writer))?;
+        }
+        Ok(!is_helper)
+    }
+
     #[inline(always)]
     fn read(&mut self, place: Place, scalar: Scalar, lane: usize) -> Result<Value> {
         let store = place.store.0 as usize;
@@ -273,7 +312,9 @@ impl Memory {
     #[inline(always)]
     fn write(&mut self, place: Place, scalar: Scalar, lane: usize, value: Value, stored: Id) -> Result<()> {
         if place.store == StoreId::PRIVATE {
-            return self.stores[0].overwrite(place.offset, scalar, value);
+            self.stores[0].require_alive(place.offset)?;
+            self.stores[0].set(place.offset, scalar, value);
+            return Ok(());
         }
         self.write_shared(place, scalar, lane, value, stored, Access::Write)
     }
@@ -287,18 +328,20 @@ impl Memory {
         stored: Id,
         access: Access,
     ) -> Result<()> {
-        let Invocation { number, is_helper } = self.invocations[lane];
-        if is_helper {
+        if !self.note_write(place, scalar, lane, stored, access)? {
             return Ok(());
         }
         if let Some(floats) = self.floats.as_ref().filter(|_| scalar.is_float() && place.store.is_resource()) {
             value = floats.observed(scalar, value);
         }
-        let writer = Writer { step: self.step, invocation: number, value: stored };
-        self.histories[place.store.0 as usize].note(&self.clock, place, scalar, lane, access, Some(writer))?;
         self.store_mut(place.store).set(place.offset, scalar, value);
         Ok(())
     }
+}
+
+#[cold]
+fn misaligned(bytes: u32) -> Fault {
+    Fault::undecided(format!("an address is not known to be aligned to {bytes} bytes"))
 }
 
 #[cold]

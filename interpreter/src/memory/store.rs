@@ -50,12 +50,15 @@ impl Store {
     }
 
     #[inline(always)]
+    pub fn exact(&self, offset: usize, scalar: Scalar) -> Option<u64> {
+        (word(&self.marks, offset) & byte_mask(scalar) == 0).then(|| word(&self.bytes, offset) & scalar.mask())
+    }
+
+    #[inline(always)]
     pub fn get(&self, offset: usize, scalar: Scalar) -> Result<Value> {
-        let marks = word(&self.marks, offset) & byte_mask(scalar);
-        if marks == 0 {
-            Ok(Value::Exact(word(&self.bytes, offset) & scalar.mask()))
-        } else {
-            self.get_inexact(offset, scalar)
+        match self.exact(offset, scalar) {
+            Some(bits) => Ok(Value::Exact(bits)),
+            None => self.get_inexact(offset, scalar),
         }
     }
 
@@ -106,23 +109,21 @@ impl Store {
         if exact { Scalar::U32 } else { Scalar::U8 }
     }
 
-    /// Like [`Self::set`], for a variable that may be dead.
     #[inline(always)]
-    pub fn overwrite(&mut self, offset: usize, scalar: Scalar, value: Value) -> Result<()> {
-        if self.marks[offset] == Blank::Dead as u8 {
-            return Err(outside_lifetime());
-        }
-        self.set(offset, scalar, value);
-        Ok(())
+    pub fn require_alive(&self, offset: usize) -> Result<()> {
+        if self.marks[offset] == Blank::Dead as u8 { Err(outside_lifetime()) } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    pub fn set_exact(&mut self, offset: usize, scalar: Scalar, bits: u64) {
+        put(&mut self.bytes, offset, scalar, bits);
+        put(&mut self.marks, offset, scalar, 0);
     }
 
     #[inline(always)]
     pub fn set(&mut self, offset: usize, scalar: Scalar, value: Value) {
         let marks = match value {
-            Value::Exact(bits) => {
-                put(&mut self.bytes, offset, scalar, bits);
-                0
-            }
+            Value::Exact(bits) => return self.set_exact(offset, scalar, bits),
             Value::Unsettled => EACH_BYTE * Blank::Unsettled as u64,
             Value::Poison => EACH_BYTE * Blank::Poison as u64,
             _ => {
