@@ -4,5 +4,6 @@ mod files;
 mod fuzz;
 mod kernels;
 mod known_bugs;
+mod layers;
 mod reduce;
 mod sandbox;

@@ -105,3 +105,16 @@ fn every_llvm_takes_the_subgroup_size_that_a_case_requires() {
         }
     }
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn conda_crash_is_named_by_its_place_and_not_by_the_driver_s_signal_handler() {
+    // Intel's runtime cannot extract through an array into a vector.
+    let extract = "%rows = OpCompositeConstruct %array %pair %pair\n%second = OpCompositeExtract %uint %rows 1 1";
+    let text = text("kernel")
+        .replace("%level = ", "%two = OpConstant %uint 2\n%array = OpTypeArray %uint2 %two\n%level = ")
+        .replace("%second = OpCompositeExtract %uint %pair 1", extract);
+    let Outcome::Crashed(crash) = run(of_family("intel-cpu"), &text.parse().unwrap()) else { panic!("it is fixed") };
+    assert!(crash.frames[..3].iter().any(|frame| frame.contains("transValue") || frame.contains("ExtractValue")));
+    assert!(!crash.frames.iter().any(|frame| frame.contains("SignalHandler")), "{:?}", crash.frames);
+}
