@@ -1,7 +1,7 @@
 //! The biggest step: a new, straight-line program of the wrong instruction and its nearest operands, fed from a
 //! buffer with the values that they had. Most wrong results need no more.
 
-use dissent_case::{Api, Block, Case, Id, Inst, ModuleId, Op, Scalar, spirv::StorageClass};
+use dissent_case::{Api, Block, Case, Id, Inst, ModuleId, Op, Scalar, Type, spirv::StorageClass};
 use rustc_hash::FxHashMap;
 
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// How many operands deep a chain may reach.
-const DEPTHS: [u32; 5] = [1, 2, 3, 5, 9];
+const DEPTHS: [u32; 6] = [0, 1, 2, 3, 5, 9];
 
 /// The instructions to keep, operands first, and the values to feed in.
 #[derive(Default, PartialEq)]
@@ -91,12 +91,13 @@ fn chain_of(view: &View, depth: u32) -> Option<(Id, Chain)> {
         Some(crate::stored_value(&view.index, store.arg(1)))
     };
     let root = if view.focus.is_some() { locate::root(view) } else { last_stored() }?;
-    view.shape(root)?;
+    let is_bool = view.shape(root)?.0 == Scalar::Bool;
     let mut depths = FxHashMap::default();
     measure(view, root, depth, &mut depths);
     let mut chain = Chain::default();
     collect(view, root, &mut depths, &mut chain);
-    (!chain.insts.is_empty()).then_some((root, chain))
+    // Storing a bool takes an instruction, which may itself be the wrong one.
+    (!chain.insts.is_empty() || (is_bool && view.focus.is_some() && !view.is_global(root))).then_some((root, chain))
 }
 
 /// Whether the instruction gives the same result wherever it stands, given its operands.
@@ -178,10 +179,7 @@ fn rebuild(view: &View, root: Id, chain: &Chain, form: Form) -> Option<Case> {
     }
     for inst in &chain.insts {
         let mut inst = inst.clone();
-        if let Some(shape) = view.index.shape(inst.ty) {
-            let (scalar, count) = form.shape(shape);
-            inst.ty = draft.editor.vector(scalar, count);
-        }
+        inst.ty = form.ty(&mut draft, inst.ty);
         view.index
             .decoder
             .map_ids(&mut inst, |id| renamed.get(&id).copied().unwrap_or_else(|| form.constant(&mut draft, id)));
@@ -189,7 +187,7 @@ fn rebuild(view: &View, root: Id, chain: &Chain, form: Form) -> Option<Case> {
     }
     let result = Port::open(&mut draft, "result", &[form.shape(view.shape(root)?)], form.lanes.is_some())?;
     result.mark(&mut draft);
-    result.store(&mut draft, &mut code, function, 0, root);
+    result.store(&mut draft, &mut code, function, 0, renamed.get(&root).copied().unwrap_or(root));
     code.push(Inst::effect(Op::Return, &[]));
     draft.block(function, 0).insts = code;
     Some(draft.finish())
@@ -223,6 +221,19 @@ impl Form<'_> {
     fn shape(&self, (scalar, count): (Scalar, u32)) -> (Scalar, u32) {
         let scalar = self.retype.filter(|&(from, _)| from == scalar).map_or(scalar, |(_, to)| to);
         (scalar, if self.component.is_some() { 1 } else { count })
+    }
+
+    fn ty(&self, draft: &mut Draft, ty: Id) -> Id {
+        let index = &draft.view.index;
+        match (index.shape(ty).map(|shape| self.shape(shape)), index.ty(ty)) {
+            (Some((scalar, count)), _) => draft.editor.vector(scalar, count),
+            // The two results of one instruction.
+            (None, Type::Struct { members: members @ [_, _] }) => {
+                let formed: Vec<u32> = members.iter().map(|&member| self.ty(draft, Id(member)).0).collect();
+                if formed == members { ty } else { draft.editor.ty(Op::TypeStruct, &formed) }
+            }
+            _ => ty,
+        }
     }
 
     fn bits(&self, scalar: Scalar, components: &[u64]) -> Vec<u64> {

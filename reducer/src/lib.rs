@@ -2,6 +2,7 @@
 //! only defined cases.
 
 mod blocks;
+mod cut;
 mod draft;
 mod extract;
 mod locate;
@@ -49,6 +50,7 @@ pub struct Reduced {
 pub fn reduce(case: &Case, wrong: &[Difference], options: Options, predicate: &mut Predicate) -> Result<Reduced, Stop> {
     let mut search = Search::new(case, wrong, options, predicate)?;
     passes::launch::narrow(&mut search);
+    cut::shorten(&mut search);
     locate::descend(&mut search);
     loop {
         let before = search.cost();

@@ -1,6 +1,6 @@
 //! Finds the first value that goes wrong, by showing many values in one run, and makes it the case's only output.
 
-use dissent_case::{Case, Id, ModuleId, Op};
+use dissent_case::{Api, Capability, Case, Device, Id, ModuleId, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
@@ -35,7 +35,7 @@ fn step(search: &mut Search) -> bool {
     }
     let root = root(&view);
     let mut values = suspects(&view, root);
-    values.retain(|(_, value)| Some(*value) != root && search.options.device_stores(&view, *value));
+    values.retain(|(_, value)| Some(*value) != root && can_store(search.options.device, &view, *value));
     let Some((probe, port)) = showing(&view, &sample(&view, &values, root), false) else { return false };
     let Some(wrong) = search.test(&probe) else { return false };
 
@@ -124,30 +124,33 @@ fn sample(view: &View, values: &[(Site, Id)], root: Option<Id>) -> Vec<(Site, Id
 /// The case with `values` written to a new buffer, and without its other outputs unless `keep_outputs`.
 pub fn showing(view: &View, values: &[(Site, Id)], keep_outputs: bool) -> Option<(Case, Port)> {
     let mut draft = Draft::new(view);
+    let port = show(&mut draft, values, keep_outputs)?;
+    Some((draft.finish(), port))
+}
+
+pub fn show(draft: &mut Draft, values: &[(Site, Id)], keep_outputs: bool) -> Option<Port> {
+    let view = draft.view;
     draft.kept.clear();
     let shapes: Option<Vec<_>> = values.iter().map(|&(_, value)| view.shape(value)).collect();
-    let port = Port::open(&mut draft, "result", &shapes?, true)?;
-    port.mark(&mut draft);
+    let port = Port::open(draft, "result", &shapes?, true)?;
+    port.mark(draft);
     for (slot, &(site, value)) in values.iter().enumerate() {
         let mut code = Vec::new();
-        port.store(&mut draft, &mut code, site.function, slot, value);
+        port.store(draft, &mut code, site.function, slot, value);
         draft.insert_after(value, code);
     }
     if !keep_outputs {
         let outputs = view.sites().filter(|(_, inst)| inst.op != Op::FunctionCall && view.writes_output(inst));
         outputs.filter(|(_, inst)| view.shape(inst.id).is_none()).for_each(|(site, _)| draft.remove(site));
     }
-    Some((draft.finish(), port))
+    Some(port)
 }
 
-impl crate::Options<'_> {
-    /// Whether the device can keep this value in a buffer.
-    fn device_stores(&self, view: &View, value: Id) -> bool {
-        use dissent_case::{Api, Capability};
-        match view.shape(value).map(|(scalar, _)| scalar.width()).filter(|_| view.case.api == Api::Vulkan) {
-            Some(8) => self.device.has(Capability::StorageBuffer8BitAccess),
-            Some(16) => self.device.has(Capability::StorageBuffer16BitAccess),
-            _ => true,
-        }
+/// Whether the device can keep this value in a buffer.
+pub fn can_store(device: &Device, view: &View, value: Id) -> bool {
+    match view.shape(value).map(|(scalar, _)| scalar.width()).filter(|_| view.case.api == Api::Vulkan) {
+        Some(8) => device.has(Capability::StorageBuffer8BitAccess),
+        Some(16) => device.has(Capability::StorageBuffer16BitAccess),
+        _ => true,
     }
 }

@@ -2,12 +2,13 @@
 
 mod message;
 mod pattern;
+mod shapes;
 mod title;
 
 use dissent_case::{Case, Id, Verdict};
 pub use pattern::{Pattern, Trigger};
 
-use crate::{Judge, Judgement, Mismatch, Subject};
+use crate::{Judge, Judgement, Subject};
 
 /// How many of a crash's frames tell it from others.
 const FRAMES: usize = 3;
@@ -31,8 +32,8 @@ pub struct Symptom {
 
 impl Symptom {
     pub fn of(judgement: &Judgement) -> Self {
-        let (what, is_telling) = match (judgement.verdict, &judgement.crash, &judgement.mismatch) {
-            (Verdict::Crash, Some(crash), _) => {
+        let (what, is_telling) = match (judgement.verdict, &judgement.crash) {
+            (Verdict::Crash, Some(crash)) => {
                 let frames = &crash.frames[..crash.frames.len().min(FRAMES)];
                 let has_symbols = !frames.is_empty() && frames.iter().all(|frame| !frame.ends_with("+?"));
                 // An assertion's text names its place as well as a symbol does.
@@ -42,14 +43,13 @@ impl Symptom {
                     false => (crash.cause.clone(), is_announced && crash.cause != "device lost"),
                 }
             }
-            (Verdict::Rejected | Verdict::InvalidOutput, ..) => {
+            (Verdict::Rejected | Verdict::InvalidOutput, _) => {
                 let gist = message::gist(&judgement.detail);
                 // A bare error code could be any refusal.
                 let is_telling = gist.split_whitespace().count() > 4;
                 (gist, is_telling)
             }
-            (Verdict::Flaky, ..) => (judgement.detail.clone(), true),
-            (_, _, Some(Mismatch::Endless)) => ("the output no longer ends".to_owned(), false),
+            (Verdict::Flaky, _) => (judgement.detail.clone(), true),
             _ => (String::new(), false),
         };
         Self { text: format!("{}: {what}", judgement.verdict).trim_end_matches(": ").to_owned(), is_telling }

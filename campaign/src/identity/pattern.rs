@@ -3,8 +3,8 @@
 use std::{collections::BTreeSet, fmt};
 
 use dissent_case::{
-    Atom, Case, Id, Index, Inst, Module, Op, Opcode, Scalar, Type,
-    spirv::{FunctionControl, GroupOperation, LoopControl, StorageClass},
+    Atom, Case, Id, Index, Inst, Op, Opcode, Scalar, Type,
+    spirv::{GroupOperation, StorageClass},
 };
 use rustc_hash::FxHashSet;
 
@@ -52,8 +52,14 @@ impl Pattern {
     pub fn of(case: &Case, stored: Option<Id>) -> Self {
         let Some(module) = case.modules.first() else { return Self::default() };
         let index = Index::new(module);
-        let insts = essence(&index);
-        let mut pattern = Self::default();
+        let mut insts = essence(&index);
+        // Where nothing else computes, the fault is in how a bool is loaded or stored.
+        let is_plumbing = |inst: &Inst| dissent_reducer::is_bool_plumbing(&index, inst);
+        let computes = |inst: &&Inst| matches!(role(&index, inst), Role::Data | Role::Special) && !is_plumbing(inst);
+        if insts.iter().any(computes) || !super::shapes::of(&index).is_empty() || insts.len() > 8 {
+            insts.retain(|inst| !is_plumbing(inst));
+        }
+        let mut pattern = Self { control: super::shapes::of(&index), ..Self::default() };
         for inst in insts.iter().rev() {
             pattern.add(&index, inst);
         }
@@ -72,7 +78,7 @@ impl Pattern {
         };
         let parts = || insts.iter().filter(|inst| counts(inst));
         let feeds = |inst: &Inst| key.is_some_and(|key| index.decoder.ids(key).any(|id| id == inst.id));
-        if pattern.words().len() == 1 {
+        if !pattern.has_control() && insts.iter().filter(is_data).count() == 1 {
             pattern.constant = key.filter(is_data).and_then(|key| constant_kind(&index, key));
         }
         pattern.trigger = Trigger {
@@ -86,11 +92,16 @@ impl Pattern {
     fn add(&mut self, index: &Index, inst: &Inst) {
         let atom = Atom::of(inst, index);
         match role(index, inst) {
-            Role::Control => self.control.extend(control_features(index.module, inst)),
+            Role::Control => {}
             Role::Memory => self.memory.extend(memory_features(index, inst)),
             Role::Special => _ = self.special.insert(special_name(index, inst, atom)),
-            Role::Data if !self.data.contains(&atom.opcode.to_string()) => self.data.push(atom.opcode.to_string()),
-            Role::Data => {}
+            Role::Data => {
+                let (once, twice) = (atom.opcode.to_string(), format!("{} twice", atom.opcode));
+                match self.data.iter_mut().find(|word| **word == once || **word == twice) {
+                    Some(word) => *word = twice,
+                    None => self.data.push(once),
+                }
+            }
         }
         if matches!(role(index, inst), Role::Data | Role::Special) {
             self.types.extend(classes(index, inst));
@@ -103,16 +114,13 @@ impl Pattern {
     }
 
     fn words(&self) -> Vec<String> {
-        let mut control = self.control.clone();
-        if control.len() > 1 {
-            control.remove("branch");
-        }
-        let is_local =
-            |feature: &&String| ["Function", "Private", "array", "struct"].iter().any(|word| feature.contains(word));
+        let is_local = |feature: &&String| {
+            ["Function", "Private", "array", "struct", "index", "initializer"].iter().any(|word| feature.contains(word))
+        };
         let memory = self.memory.iter().filter(|feature| !self.has_control() || !is_local(feature));
         let data = self.data.iter().filter(|_| !self.has_control());
         let named = self.special.iter().chain(data).chain(memory).cloned();
-        named.chain(control.into_iter().map(str::to_owned)).collect()
+        named.chain(self.control.iter().map(|&shape| shape.to_owned())).collect()
     }
 
     pub fn describe(&self) -> String {
@@ -228,35 +236,10 @@ fn rarity(inst: &Inst) -> u32 {
     }
 }
 
-fn control_features(module: &Module, inst: &Inst) -> Vec<&'static str> {
-    let when = |holds: bool, feature| holds.then_some(feature);
-    let features = match inst.op {
-        Op::LoopMerge => [Some("loop"), when(inst.word(2) & LoopControl::UNROLL.bits() != 0, "Unroll")],
-        Op::Function => [when(inst.word(0) & FunctionControl::DONT_INLINE.bits() != 0, "DontInline"), None],
-        Op::Switch => [Some("switch"), None],
-        Op::BranchConditional => [Some("branch"), when(has_bare_cycle(module), "loop")],
-        Op::FunctionCall => [Some("call"), None],
-        Op::Phi => [when(inst.args.len() == 2, "one-input phi"), None],
-        _ => [None, None],
-    };
-    features.into_iter().flatten().collect()
-}
-
-/// A kernel's loops need no merge instruction.
-fn has_bare_cycle(module: &Module) -> bool {
-    let decoder = dissent_case::Decoder::new(module);
-    module.functions.iter().any(|function| {
-        let graph = dissent_case::Cfg::new(function, &decoder);
-        let position = |label| function.blocks.iter().position(|block| block.label == label);
-        let mut blocks = function.blocks.iter().enumerate();
-        blocks.any(|(at, block)| {
-            decoder.successors(block).into_iter().filter_map(position).any(|to| graph.dominates(to, at))
-        })
-    })
-}
-
 fn memory_features(index: &Index, inst: &Inst) -> Vec<String> {
     let Some((class, pointee)) = index.pointer(inst.arg(0)) else { return Vec::new() };
+    let is_computed = |&id: &u32| index.def(Id(id)).is_some_and(|operand| !operand.op.is_constant());
+    let is_dynamic = inst.op.name().ends_with("AccessChain") && inst.args.iter().skip(1).any(is_computed);
     let place = (!is_port(class) && !matches!(class, StorageClass::Input | StorageClass::UniformConstant))
         .then(|| format!("{class:?} memory"));
     let whole = match index.ty(pointee) {
@@ -265,7 +248,7 @@ fn memory_features(index: &Index, inst: &Inst) -> Vec<String> {
         Type::Struct { .. } if matches!(inst.op, Op::Load | Op::Store) => Some("whole struct"),
         _ => None,
     };
-    place.into_iter().chain(whole.map(str::to_owned)).collect()
+    place.into_iter().chain(whole.into_iter().chain(is_dynamic.then_some("dynamic index")).map(str::to_owned)).collect()
 }
 
 fn special_name(index: &Index, inst: &Inst, atom: Atom) -> String {
@@ -298,7 +281,7 @@ fn classes<'a>(index: &'a Index, inst: &'a Inst) -> impl Iterator<Item = &'stati
     })
 }
 
-fn is_port(class: StorageClass) -> bool {
+pub fn is_port(class: StorageClass) -> bool {
     matches!(class, StorageClass::StorageBuffer | StorageClass::CrossWorkgroup | StorageClass::Output)
 }
 
@@ -327,8 +310,7 @@ fn essence<'m>(index: &Index<'m>) -> Vec<&'m Inst> {
             source.is_some_and(|load| matches!(index.pointer(load.arg(0)), Some((StorageClass::Input, _))))
         };
         let is_glue = matches!(inst.op, Op::FunctionParameter | Op::Undef | Op::Line | Op::NoLine)
-            || (inst.op == Op::CompositeExtract && reads_built_in())
-            || dissent_reducer::is_bool_plumbing(index, inst);
+            || (inst.op == Op::CompositeExtract && reads_built_in());
         if !is_glue {
             kept.push(inst);
         }

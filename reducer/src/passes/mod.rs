@@ -15,10 +15,12 @@ const SMALL: usize = 80;
 
 pub fn run_all(search: &mut Search) {
     let before = search.cost();
-    for pass in [values::dead, control::never_ran, values::effects, control::bypass, control::fold_last, values::freeze]
-    {
-        search.run(pass);
-    }
+    search.run(values::dead);
+    search.run(control::never_ran);
+    search.run(values::effects);
+    search.run(control::bypass);
+    search.run(control::fold_last);
+    search.run(values::freeze);
     search.run(calls::parameters);
     search.run_from(calls::inline, 1);
     search.run(control::unloop);
