@@ -7,3 +7,4 @@ mod known_bugs;
 mod layers;
 mod reduce;
 mod sandbox;
+mod service;
