@@ -20,7 +20,7 @@ pub trait Number: Copy {
         let number = self.get() as f64;
         let units = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
         match units.into_iter().find(|&(size, _)| number >= size * 0.9995 && number >= 1e4) {
-            Some((size, unit)) if number < size * 99.95 => format!("{:.1}{unit}", number / size),
+            Some((size, unit)) if number < size * 99.95 => format!("{:.1}{unit}", number / size).replace(".0", ""),
             Some((size, unit)) => format!("{:.0}{unit}", number / size),
             None => self.grouped(),
         }
@@ -78,6 +78,6 @@ mod tests {
             [0i64, 999, 1000, -123_456, 1_234_567].map(Number::grouped),
             ["0", "999", "1,000", "-123,456", "1,234,567"]
         );
-        assert_eq!([9999i64, 12_345, 99_990, 999_900].map(Number::compact), ["9,999", "12.3k", "100k", "1.0M"]);
+        assert_eq!([9999i64, 12_345, 99_990, 999_900].map(Number::compact), ["9,999", "12.3k", "100k", "1M"]);
     }
 }

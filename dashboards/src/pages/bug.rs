@@ -4,7 +4,7 @@ use askama::Template;
 use axum::extract::{Path, State as Shared};
 use dissent_case::report::BugId;
 use dissent_service::{
-    Bug, BugDetail, Event, Evidence, State, export, features,
+    Bug, BugDetail, BuildResult, Event, Evidence, State, export, features,
     http::{App, Viewer},
 };
 
@@ -57,6 +57,13 @@ pub async fn show(Shared(app): Shared<App>, viewer: Viewer, Path(id): Path<BugId
 impl BugPage<'_> {
     fn states(&self) -> Vec<(State, bool)> {
         State::ALL.iter().map(|&state| (state, state == self.bug.state)).collect()
+    }
+
+    /// The builds that ever failed come first, and those that could not run the repro last.
+    fn results(&self) -> Vec<&BuildResult> {
+        let mut results: Vec<_> = self.detail.results.iter().collect();
+        results.sort_by_key(|result| (!result.affected, !result.verdict.is_divergence(), !result.verdict.is_judged()));
+        results
     }
 
     fn symptom(&self) -> &'static str {

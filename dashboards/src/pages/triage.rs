@@ -20,6 +20,9 @@ pub struct ChangeForm {
     title: Option<String>,
     published: Option<bool>,
     note: Option<String>,
+    /// What the page showed. A field left as it was must not undo what a retest or a colleague has done since.
+    shown_state: Option<State>,
+    shown_upstream: Option<String>,
 }
 
 pub async fn change(
@@ -28,8 +31,11 @@ pub async fn change(
     Path(id): Path<BugId>,
     Form(form): Form<ChangeForm>,
 ) -> Result<Redirect> {
-    let ChangeForm { state, upstream, duplicate_of, title, published, note } = form;
-    let duplicate_of = duplicate_of.filter(|text| !text.trim().is_empty()).map(|text| number(&text)).transpose()?;
+    let ChangeForm { state, upstream, duplicate_of, title, published, note, shown_state, shown_upstream } = form;
+    let duplicate_of = duplicate_of.filter(|text| state == Some(State::Duplicate) && !text.trim().is_empty());
+    let duplicate_of = duplicate_of.map(|text| number(&text)).transpose()?;
+    let state = state.filter(|&state| Some(state) != shown_state);
+    let upstream = upstream.filter(|link| Some(link) != shown_upstream.as_ref());
     let note = note.map(|note| note.replace("\r\n", "\n"));
     let change = Change { state, upstream, duplicate_of: duplicate_of.map(BugId), title, published, note };
     app.run(move |store| store.change(id, &who.name, &change)).await.map(back_to)

@@ -101,6 +101,7 @@ on_both! {
         site.report(&[report("a"), report("b")]);
         let lead = |path, form| site.call("POST", path, form).ok().header("location").to_owned();
         assert_eq!(lead("/bugs/1", "state=confirmed&duplicate_of=&upstream=&note=a%0D%0Ab"), "/bugs/1");
+        assert_eq!(lead("/bugs/1", "state=new&shown_state=new"), "/bugs/1", "from a page that was opened before");
         assert_eq!(lead("/bugs/2/merge", "into=%231"), "/bugs/1");
         assert_eq!(lead("/bugs/1/split", "signature=2"), "/bugs/3");
         assert_eq!(lead("/bugs/3", "state=duplicate&duplicate_of=1"), "/bugs/3");
