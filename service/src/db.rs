@@ -77,7 +77,10 @@ impl Database {
             first.close().await?;
             options.connect(&url).await
         });
-        let pool = pool.map_err(|error| Error::Open { place, reason: error.to_string() })?;
+        let pool = pool.map_err(|error| match Error::from(error) {
+            Error::Database(reason) => Error::Open { place, reason },
+            full => full,
+        })?;
         Ok(Self { pool, dialect, writer: Mutex::new(()) })
     }
 

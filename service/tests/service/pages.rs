@@ -21,7 +21,7 @@ fn references(value: &Value) -> Vec<&str> {
 on_both! {
     fn empty_pages_say_what_to_do(site: Site) {
         for path in LISTS {
-            assert!(site.get(path).text().contains("dissent fuzz --time"), "{path}");
+            assert!(site.get(path).text().contains("<span>dissent</span> <span>fuzz</span>"), "{path}");
         }
         assert!(site.get("/bugs?q=x").text().contains("No bug matches"));
         site.call("GET", "/bugs/7", "").refused(404, "there is no bug 7");
