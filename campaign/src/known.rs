@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicU32, Ordering::Relaxed},
 };
 
-use dissent_case::{Case, Id, Index, Inst, Opcode, Verdict, report::KnownBug};
+use dissent_case::{Case, Id, Index, Inst, Op, Opcode, Verdict, report::KnownBug};
 use rustc_hash::FxHashSet;
 
 use crate::identity::{self, Pattern, Symptom, Trigger};
@@ -115,8 +115,14 @@ impl<'c> Searched<'c> {
     pub fn new(case: &'c Case) -> Self {
         let indexed = |module| {
             let index = Index::new(module);
-            let opcodes =
-                module.functions.iter().flat_map(|f| f.insts()).map(|inst| Opcode::of(inst, &index)).collect();
+            let opcodes = index
+                .module
+                .globals
+                .iter()
+                .filter(|inst| inst.op == Op::SpecConstantOp)
+                .chain(index.module.functions.iter().flat_map(|f| f.insts()))
+                .map(|inst| Opcode::of(inst, &index))
+                .collect();
             (index, opcodes)
         };
         Self { modules: case.modules.iter().map(indexed).collect() }

@@ -1,6 +1,6 @@
 //! A candidate in the making: a copy of the best case, and the edits to one of its modules.
 
-use dissent_case::{Block, Case, Editor, Id, Inst, Module, Op, Type, Version};
+use dissent_case::{Block, Case, Editor, Id, Inst, Module, Op, Scalar, Type, Version};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::{
@@ -86,6 +86,22 @@ impl<'a> Draft<'a> {
                 self.editor.composite(ty, &members)
             }
         }
+    }
+
+    /// A scalar or vector type. A long vector can be declared in two ways, and the module's own must be used.
+    pub fn vector(&mut self, scalar: Scalar, count: u32) -> Id {
+        let is_declared =
+            |ty: &&Inst| ty.op == Op::TypeVectorIdEXT && self.view.index.shape(ty.id) == Some((scalar, count));
+        let declared = self.view.module.globals.iter().find(is_declared).filter(|_| count > 1);
+        declared.map_or_else(|| self.editor.vector(scalar, count), |ty| ty.id)
+    }
+
+    pub fn vector_constant(&mut self, scalar: Scalar, components: &[u64]) -> Id {
+        let (ty, parts): (_, Vec<Id>) = (
+            self.vector(scalar, components.len() as u32),
+            components.iter().map(|&bits| self.editor.constant(scalar, bits)).collect(),
+        );
+        if let [only] = parts[..] { only } else { self.editor.composite(ty, &parts) }
     }
 
     /// Appends an instruction with a fresh result to `code`.

@@ -35,12 +35,27 @@ struct Form<'a> {
 }
 
 pub fn isolate(search: &mut Search) {
+    first_wrong_constant(search);
     if search.may_add_ports()
         && (DEPTHS.iter().any(|&depth| attempt(search, depth, false))
             || DEPTHS.iter().any(|&depth| attempt(search, depth, true)))
     {
         simplify_types(search);
     }
+}
+
+/// Specialization constants are computed too. Where the wrong value is one, or close to one, this finds the first.
+fn first_wrong_constant(search: &mut Search) {
+    let best = search.best();
+    if !search.may_add_ports() || best.case.instruction_count() > 40 {
+        return;
+    }
+    let view = best.view(ModuleId(0));
+    let computed =
+        view.module.globals.iter().filter(|inst| inst.op == Op::SpecConstantOp && view.shape(inst.id).is_some());
+    computed
+        .filter_map(|inst| rebuild(&view, inst.id, &Chain::default(), Form::default()))
+        .any(|case| search.attempt(case));
 }
 
 fn attempt(search: &mut Search, depth: u32, all_lanes: bool) -> bool {
@@ -226,7 +241,8 @@ impl Form<'_> {
     fn ty(&self, draft: &mut Draft, ty: Id) -> Id {
         let index = &draft.view.index;
         match (index.shape(ty).map(|shape| self.shape(shape)), index.ty(ty)) {
-            (Some((scalar, count)), _) => draft.editor.vector(scalar, count),
+            (formed @ Some(_), _) if formed == index.shape(ty) => ty,
+            (Some((scalar, count)), _) => draft.vector(scalar, count),
             // The two results of one instruction.
             (None, Type::Struct { members: members @ [_, _] }) => {
                 let formed: Vec<u32> = members.iter().map(|&member| self.ty(draft, Id(member)).0).collect();
@@ -245,7 +261,7 @@ impl Form<'_> {
     fn constant(&self, draft: &mut Draft, id: Id) -> Id {
         let Some(shape) = draft.view.shape(id).filter(|&shape| self.shape(shape) != shape) else { return id };
         let components = draft.view.components(id);
-        components.map_or(id, |bits| draft.editor.vector_constant(self.shape(shape).0, &self.bits(shape.0, &bits)))
+        components.map_or(id, |bits| draft.vector_constant(self.shape(shape).0, &self.bits(shape.0, &bits)))
     }
 }
 

@@ -71,10 +71,11 @@ impl Port {
     }
 
     fn declare_struct(&self, draft: &mut Draft) -> Id {
-        let (editor, explicit) = (&mut draft.editor, draft.case.api == Api::Vulkan);
+        let explicit = draft.case.api == Api::Vulkan;
         let mut members = Vec::new();
         for slot in &self.slots {
-            let mut member = editor.vector(slot.stored(), slot.count);
+            let mut member = draft.vector(slot.stored(), slot.count);
+            let editor = &mut draft.editor;
             if let Some(lanes) = self.lanes {
                 let length = editor.uint(lanes);
                 member = editor.distinct(Op::TypeArray, Id::NONE, &[member.0, length.0]);
@@ -84,7 +85,7 @@ impl Port {
             }
             members.push(member.0);
         }
-        editor.distinct(Op::TypeStruct, Id::NONE, &members)
+        draft.editor.distinct(Op::TypeStruct, Id::NONE, &members)
     }
 
     fn bind(&self, draft: &mut Draft, block: Id) -> Option<Vec<Id>> {
@@ -141,7 +142,7 @@ impl Port {
     }
 
     fn address(&self, draft: &mut Draft, code: &mut Vec<Inst>, function: usize, slot: usize) -> (Id, Id) {
-        let ty = draft.editor.vector(self.slots[slot].stored(), self.slots[slot].count);
+        let ty = draft.vector(self.slots[slot].stored(), self.slots[slot].count);
         let mut path = vec![self.bases[function].0, draft.editor.uint(slot as u32).0];
         path.extend(self.lanes.map(|_| invocation_index(draft, function).0));
         let pointer = draft.editor.pointer(self.class, ty);
@@ -153,7 +154,7 @@ impl Port {
         let (address, ty) = self.address(draft, code, function, slot);
         let loaded = draft.emit(code, Op::Load, ty, &[address.0]);
         let Slot { scalar: Scalar::Bool, count, .. } = self.slots[slot] else { return loaded };
-        let (bools, zero) = (draft.editor.vector(Scalar::Bool, count), splat(draft, 0, count));
+        let (bools, zero) = (draft.vector(Scalar::Bool, count), splat(draft, 0, count));
         draft.emit(code, Op::INotEqual, bools, &[loaded.0, zero.0])
     }
 
@@ -208,7 +209,7 @@ impl Port {
 }
 
 fn splat(draft: &mut Draft, value: u64, count: u32) -> Id {
-    draft.editor.vector_constant(Scalar::U32, &vec![value; count as usize])
+    draft.vector_constant(Scalar::U32, &vec![value; count as usize])
 }
 
 fn is_splat(index: &Index, id: Id, value: u64) -> bool {
@@ -286,7 +287,7 @@ fn load_built_in(
     let known = draft.editor.module.annotations.iter().find(marks).map(|inst| inst.arg(0));
     let index = &draft.view.index;
     let scalar = known.and_then(|variable| index.scalar(index.pointer(variable)?.1)).unwrap_or(scalar);
-    let ty = draft.editor.vector(scalar, count);
+    let ty = draft.vector(scalar, count);
     let variable = known.unwrap_or_else(|| {
         let variable = draft.editor.variable(StorageClass::Input, ty);
         draft.editor.decorate(variable, Decoration::BuiltIn, &[built_in as u32]);

@@ -16,6 +16,12 @@ pub fn finish(search: &mut Search) {
         changes.iter().for_each(|change| change(&mut case));
         case
     };
+    let is_free = search.interpret(&search.best().case).is_some_and(|allowed| !allowed.depends_on_subgroups);
+    let changed = |search: &Search, changes: &[fn(&mut Case)]| {
+        let mut case = changed(search, changes);
+        case.requires.subgroup_sizes.retain(|_| !is_free);
+        case
+    };
     if !search.adopt(changed(search, &changes)) {
         for change in changes {
             search.adopt(changed(search, &[change]));

@@ -18,9 +18,34 @@ pub fn gist(message: &str) -> String {
     words.join(" ").replace('|', "/").chars().take(MAX_CHARACTERS).collect()
 }
 
+/// A C++ or Rust function without its template arguments and parameters. `None` for the standard library's own.
+pub fn function(frame: &str) -> Option<String> {
+    // What a `std::function` holds is named only in the arguments of its handler.
+    let held = frame.strip_prefix("std::_Function_handler<").map(|rest| rest.trim_end_matches(">::_M_invoke"));
+    let mut depth = 0usize;
+    let is_outside = |character: &char| {
+        let was = depth;
+        depth =
+            (depth + usize::from("<({".contains(*character))).saturating_sub(usize::from(">)}".contains(*character)));
+        was == 0 && depth == 0
+    };
+    let bare: String = held.unwrap_or(frame).chars().filter(is_outside).collect();
+    let path = bare.rsplit(", ").next().unwrap_or_default().split("::").map(str::trim).filter(|part| !part.is_empty());
+    let name = path.collect::<Vec<_>>().join("::");
+    (!name.is_empty() && !name.starts_with("std::") && !name.contains(" std::")).then_some(name)
+}
+
 #[cfg(test)]
 mod tests {
-    use super::gist;
+    use super::{function, gist};
+
+    #[test]
+    fn a_closure_is_named_after_its_function() {
+        let handler = "std::_Function_handler<bool (a::B*, int), opt::(anonymous namespace)::Fold()::{lambda(a::B*, int)#1}>::_M_invoke";
+        assert_eq!(function(handler).as_deref(), Some("opt::Fold"));
+        assert_eq!(function("llvm::DenseMap<int, long>::grow").as_deref(), Some("llvm::DenseMap::grow"));
+        assert_eq!(function("std::vector<int>::at"), None);
+    }
 
     #[test]
     fn ids_and_lines_do_not_matter() {

@@ -34,7 +34,8 @@ impl Symptom {
     pub fn of(judgement: &Judgement) -> Self {
         let (what, is_telling) = match (judgement.verdict, &judgement.crash) {
             (Verdict::Crash, Some(crash)) => {
-                let frames = &crash.frames[..crash.frames.len().min(FRAMES)];
+                let frames: Vec<String> =
+                    crash.frames.iter().filter_map(|frame| message::function(frame)).take(FRAMES).collect();
                 let has_symbols = !frames.is_empty() && frames.iter().all(|frame| !frame.ends_with("+?"));
                 // An assertion's text names its place as well as a symbol does.
                 let is_announced = !crash.cause.starts_with("SIG") && !crash.cause.starts_with("exit status");

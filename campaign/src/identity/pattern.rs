@@ -96,7 +96,9 @@ impl Pattern {
             Role::Memory => self.memory.extend(memory_features(index, inst)),
             Role::Special => _ = self.special.insert(special_name(index, inst, atom)),
             Role::Data => {
-                let (once, twice) = (atom.opcode.to_string(), format!("{} twice", atom.opcode));
+                let inner = Op::from_u32(inst.word(0)).filter(|_| inst.op == Op::SpecConstantOp);
+                let once = inner.map_or_else(|| atom.opcode.to_string(), |op| format!("SpecConstantOp {op}"));
+                let twice = format!("{once} twice");
                 match self.data.iter_mut().find(|word| **word == once || **word == twice) {
                     Some(word) => *word = twice,
                     None => self.data.push(once),
@@ -161,7 +163,7 @@ impl Trigger {
 
 impl Part {
     fn of(index: &Index, inst: &Inst) -> Self {
-        let Atom { opcode, variant, .. } = Atom::of(inst, index);
+        let (opcode, variant) = (Opcode::of(inst, index), variant(index, inst));
         Self {
             opcode,
             class: classes(index, inst).next(),
@@ -174,10 +176,19 @@ impl Part {
     fn fits(self, index: &Index, inst: &Inst) -> bool {
         Opcode::of(inst, index) == self.opcode
             && self.class.is_none_or(|class| classes(index, inst).any(|other| other == class))
-            && (self.variant == 0 || Atom::of(inst, index).variant & self.variant == self.variant)
+            && match inst.op {
+                Op::LoopMerge | Op::SelectionMerge | Op::Function => {
+                    variant(index, inst) & self.variant == self.variant
+                }
+                _ => variant(index, inst) == self.variant,
+            }
             && (!self.has_constant || has_constant(index, inst))
             && self.constant.is_none_or(|kind| constant_kind(index, inst) == Some(kind))
     }
+}
+
+fn variant(index: &Index, inst: &Inst) -> u32 {
+    if inst.op == Op::SpecConstantOp { inst.word(0) } else { Atom::of(inst, index).variant }
 }
 
 /// The scalar and vector constants among the operands of plain computation. The reducer leaves only those that count.
@@ -294,7 +305,8 @@ fn essence<'m>(index: &Index<'m>) -> Vec<&'m Inst> {
     };
     let mut plumbing = FxHashSet::default();
     let mut wanted = FxHashSet::default();
-    let insts: Vec<&Inst> = module.functions.iter().flat_map(|function| function.insts()).collect();
+    let computed = module.globals.iter().filter(|inst| inst.op == Op::SpecConstantOp);
+    let insts: Vec<&Inst> = computed.chain(module.functions.iter().flat_map(|function| function.insts())).collect();
     wanted.extend(insts.iter().filter(|inst| inst.op == Op::Phi).flat_map(|inst| index.decoder.ids(inst)));
     let mut kept = Vec::new();
     for &inst in insts.iter().rev() {
