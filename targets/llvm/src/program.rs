@@ -270,6 +270,7 @@ impl<'c> Program<'c> {
             (view::CHANNELS, channels.count() as u32),
             (view::TEXEL_BYTES, image.format.texel_bytes() as u32),
             (view::UNIT, if encoding.sampled() == Scalar::F32 { 1f32.to_bits() } else { 1 }),
+            (view::EXTRA_CODE, (self.case.api == Api::OpenCl).into()),
             (view::ORDER, order as u32),
             (view::DATA_TYPE, data_type(encoding) as u32),
         ] {

@@ -41,11 +41,13 @@ pub mod view {
     /// What OpenCL's queries give.
     pub const ORDER: Field = Field(72, I32);
     pub const DATA_TYPE: Field = Field(76, I32);
+    /// 1 in OpenCL, where a value below −1 is written as the lowest code, and not as that of −1.
+    pub const EXTRA_CODE: Field = Field(80, I32);
     pub const ZERO: u32 = 4;
     pub const ONE: u32 = 5;
 
     pub const fn level(level: u32) -> Field {
-        Field(80 + 8 * level, PTR)
+        Field(88 + 8 * level, PTR)
     }
 }
 
@@ -156,8 +158,9 @@ fn write<'a>(ir: &'a Ir, args: &[Val<'a>]) {
         let largest = storage.mask() >> u32::from(storage.is_signed());
         let code = match full_scale(encoding) {
             Some(scale) => {
-                let clamped = value.unless(value.is_nan(), 0).clamp(-i32::from(storage.is_signed()), 1);
-                (clamped.resize(64) * scale).unary("rint").cast("fptosi", I32)
+                let code = (value.resize(64) * scale).unary("rint").to_int(32, true);
+                let lowest = if storage.is_signed() { -(args[0].get(view::EXTRA_CODE) + largest) } else { ir.int(0) };
+                code.clamp(lowest, largest)
             }
             None if storage.is_float() => value,
             None if storage.is_signed() => value.clamp(!largest, largest),
