@@ -108,6 +108,11 @@ impl DeviceImage {
     fn create(objects: &mut Objects, shape: Image, usage: ImageUsage) -> Run<Self> {
         use vk::ImageUsageFlags as Usage;
         let gpu = objects.gpu;
+        // Levels are tightly packed, and Vulkan copies depth only from a multiple of 4 bytes.
+        let is_aligned = (0..shape.levels).all(|level| shape.level_offset(level).is_multiple_of(4));
+        need(is_aligned || shape.format.channels != Channels::Depth, || {
+            "depth levels that start at multiples of 4 bytes".into()
+        })?;
         let uses = [
             (usage.sampled, Usage::SAMPLED),
             (usage.storage, Usage::STORAGE),
