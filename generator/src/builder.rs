@@ -124,6 +124,10 @@ impl Instruction for OpenclStd100Op {
 impl<'a> Builder<'a> {
     pub fn new(mut dice: Dice<'a>, plan: Plan<'a>, avoid: &'a [Atom]) -> Self {
         let mut editor = Editor::new(Module::new(plan.version));
+        if plan.vector_lengths_by_id {
+            // In a shuffle, spirv-val 2026.4 takes the id of such a length for the length, so the id must not be less.
+            editor.module.bound = crate::types::MAX_COMPONENTS as u32;
+        }
         let frame = Frame { label: editor.fresh(), repeats: 1, ..Frame::default() };
         Self {
             menu: Menu::draw(&mut dice, &plan),

@@ -72,6 +72,10 @@ pub struct Plan<'a> {
     /// Whether negative operands of `OpSRem` and `OpSMod` are defined.
     pub signed_remainders: bool,
 
+    /// Whether a kernel may use what no OpenCL C compiles to. A driver that lacks one such instruction refuses the whole
+    /// module, so few cases do.
+    pub beyond_opencl_c: bool,
+
     pub rules: Rules,
     /// Storage buffers in the `Uniform` class, as SPIR-V had them before 1.3.
     pub buffer_blocks: bool,
@@ -144,6 +148,7 @@ impl<'a> Plan<'a> {
             float_mode: FloatMode::Default,
             relaxed_precision: stage != Stage::Kernel && dice.chance(20),
             signed_remainders: stage == Stage::Kernel || (dice.chance(25) && device.has_feature(feature::MAINTENANCE_8)),
+            beyond_opencl_c: size < TINY_SIZE || dice.chance(8),
             rules: match dice.below(6) {
                 _ if stage == Stage::Kernel => Rules::OpenCl,
                 5 if device.has_feature(feature::SCALAR_BLOCK_LAYOUT) => Rules::Scalar,
@@ -247,8 +252,8 @@ impl<'a> Plan<'a> {
         self.float_mode = match dice.below(10) {
             _ if self.floats.is_empty() => FloatMode::Default,
             4..8 if self.is_kernel() => FloatMode::ContractionOff,
-            8.. if self.is_kernel() => FloatMode::FastMath(None),
-            6..=8 if !self.is_kernel() => {
+            _ if self.is_kernel() => dice.pick(&[FloatMode::Default, FloatMode::Default, FloatMode::FastMath(None)]),
+            6..9 => {
                 let kinds = [
                     (SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve),
                     dice.pick(&[(DenormPreserve, Capability::DenormPreserve), (DenormFlushToZero, Capability::DenormFlushToZero)]),

@@ -26,7 +26,7 @@ pub const FAMILY: Family = {
         rows: &[
             core(&[Load], 10, has_room, flat),
             core(&[Load], 5, has_room, interpolated),
-            glsl(&[Glsl::InterpolateAtCentroid, Glsl::InterpolateAtSample, Glsl::InterpolateAtOffset], 1, can_interpolate, interpolated),
+            glsl(&[Glsl::InterpolateAtCentroid, Glsl::InterpolateAtSample], 1, can_interpolate, interpolated),
             core(&[Load], 3, always, built_in),
             core(&[DPdx, DPdy, Fwidth, DPdxFine, DPdyFine, FwidthFine, DPdxCoarse, DPdyCoarse, FwidthCoarse], 1, has_whole_quads, derivative),
         ],
@@ -71,18 +71,11 @@ fn interpolated(b: &mut Builder, op: Opcode) {
     if let Some(qualifier) = b.dice.pick(&[None, None, Some(Decoration::NoPerspective), Some(Decoration::Centroid)]) {
         b.editor.decorate(variable, qualifier, &[]);
     }
-    let place = match op {
-        Opcode::Glsl(Glsl::InterpolateAtSample) => Some(b.splat(Ty::of(Scalar::I32), 0)),
-        Opcode::Glsl(Glsl::InterpolateAtOffset) => {
-            let offset = [(); 2].map(|()| Scalar::F32.nearest(f64::from(b.dice.signed(-2, 1)) / 4.0));
-            Some(b.literal(Scalar::F32, &offset))
-        }
-        _ => None,
-    };
+    let sample = (op == Opcode::Glsl(Glsl::InterpolateAtSample)).then(|| b.splat(Ty::of(Scalar::I32), 0));
     if op_of(op) != Op::Load {
         b.require(Capability::InterpolationFunction);
     }
-    let result = b.op_with(op, ty, &[variable.0], place.as_slice(), &[]).spreading(Spread::Varying);
+    let result = b.op_with(op, ty, &[variable.0], sample.as_slice(), &[]).spreading(Spread::Varying);
     b.keep(result.about(-4.0 * REACH.size, 4.0 * REACH.size));
 }
 

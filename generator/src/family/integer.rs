@@ -31,7 +31,7 @@ pub const FAMILY: Family = {
             core(&[UDiv, UMod], 4, always, divide_unsigned),
             core(&[SDiv, SRem, SMod], 4, always, divide_signed),
             core(&[IAdd, ISub, IMul, SNegate, ShiftLeftLogical], 1, |b| b.since(4), without_wrap),
-            core(&[IAddCarry, ISubBorrow, UMulExtended, SMulExtended], 2, always, extended),
+            core(&[IAddCarry, ISubBorrow, UMulExtended, SMulExtended], 2, |b| in_shader(b) || b.plan.beyond_opencl_c, extended),
             core(&[BitCount], 2, always, count_bits),
             core(&[BitReverse], 2, in_shader, count_bits),
             core(&[BitFieldInsert, BitFieldSExtract, BitFieldUExtract], 3, in_shader, bit_field),

@@ -9,6 +9,7 @@ use super::{Family, always, core, in_shader};
 use crate::{
     builder::Builder,
     interface::Table,
+    layout::Layout,
     place::{Base, Place},
     plan::Stage,
     types::Ty,
@@ -92,6 +93,13 @@ pub fn can_synchronize(b: &Builder) -> bool {
     b.plan.barriers && b.frame.is_uniform() && has_workgroup_memory(b)
 }
 
+/// What a kernel stores over padding is undefined, and so cannot be checked.
+fn has_padding(b: &Builder, ty: Ty) -> bool {
+    let mut bytes = 0;
+    b.each_scalar(ty, Layout::OPENCL, 0, &mut |_, scalar| bytes += scalar.bytes() as u32);
+    b.plan.is_kernel() && bytes < b.extent(ty, Layout::OPENCL).size
+}
+
 fn slot(array: Id, ty: Ty) -> Place {
     Place { base: Base::Slot(array), ..Place::variable(array, StorageClass::Workgroup, ty) }
 }
@@ -115,7 +123,7 @@ fn new_place(b: &mut Builder, must_be_writable: bool) -> Place {
             Place { is_writable: in_shader(b), ..Place::variable(variable, class, ty) }
         }
         // What a helper invocation stores is lost.
-        6 | 7 if b.plan.stage != Stage::Fragment && b.can_hold(Table::Outputs, ty) => b.add_member(Table::Outputs, ty, content),
+        6 | 7 if b.plan.stage != Stage::Fragment && b.can_hold(Table::Outputs, ty) && (!has_padding(b, ty) || b.dice.chance(15)) => b.add_member(Table::Outputs, ty, content),
         8 | 9 if !must_be_writable && b.can_hold(read_only, ty) => b.add_member(read_only, ty, content),
         _ => return b.declare_variable(ty),
     };

@@ -3,7 +3,7 @@
 use dissent_case::{
     Argument, Capability, Case, Id, Inputs, Inst, ModuleId, NdRange, Op, Pipeline, PipelineId, Rect, Resource,
     ResourceId, Scalar, Step, Words, feature,
-    spirv::{AddressingModel, ExecutionMode, ExecutionModel, MemoryModel, StorageClass},
+    spirv::{AddressingModel, ExecutionMode, ExecutionModel, MemoryModel, SourceLanguage, StorageClass},
 };
 
 use crate::{
@@ -26,6 +26,10 @@ impl Builder<'_> {
         self.declare_entry_point(entry, name);
         self.declare_invocations(entry);
         self.declare_float_modes(entry);
+
+        // Nothing global uses these. With a plain constant after them, spirv-opt may fold one to a use before its
+        // definition, and the validation layers, which specialize with it, would object to every such case.
+        self.editor.module.globals.sort_by_key(|inst| inst.op == Op::SpecConstantOp);
 
         let mut case = Case { api: self.plan.device.api, ..Case::default() };
         self.add_steps(&mut case, &mut data);
@@ -63,6 +67,10 @@ impl Builder<'_> {
         let memory_model = if self.plan.is_kernel() {
             self.require(Capability::Addresses);
             self.require(Capability::Kernel);
+            // Drivers built on the LLVM translator choose their library of built-ins by this, and most modules have it.
+            if self.dice.chance(90) {
+                self.editor.module.debug.insert(0, Inst::effect(Op::Source, &[SourceLanguage::OpenCL_C as u32, 200_000]));
+            }
             [AddressingModel::Physical64 as u32, MemoryModel::OpenCL as u32]
         } else {
             self.require(Capability::Shader);

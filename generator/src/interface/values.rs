@@ -75,6 +75,11 @@ impl Builder<'_> {
     /// Stores a value where the reference checks it by itself. It may be inexact, and now and then unsettled.
     pub fn output(&mut self, value: Value) {
         let ty = value.ty;
+        // A kernel's store of three components leaves a fourth undefined.
+        if ty.count == 3 && self.plan.is_kernel() {
+            let padded = self.swizzle(value, &[0, 1, 2, 2]);
+            return self.output(padded);
+        }
         if let Some(place) = self.attachment_for(ty) {
             return self.write(place, value);
         }

@@ -1,9 +1,11 @@
 //! Checks of dissent itself over generated cases. The `check` command runs them at length, and the tests briefly.
 
 pub mod hostile;
+pub mod liveness;
 pub mod lowering;
 pub mod modules;
 pub mod planted;
+pub mod soundness;
 
 use std::{fs, ops::Range, path::PathBuf};
 

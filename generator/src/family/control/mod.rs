@@ -28,11 +28,11 @@ pub const FAMILY: Family = {
         probes: false,
         rows: &[
             core(&[BranchConditional], 10, can_nest, branch::selection),
-            core(&[Switch], 3, can_nest, branch::switch),
+            core(&[Switch], 3, |b| can_nest(b) && b.may_use(Switch), branch::switch),
             core(&[LoopMerge], 10, looping::can_loop, looping::counted),
             core(&[Branch], 8, |b| can_nest(b) && !b.frame.sealed, branch::early_exit),
             core(&[Branch], 3, |b| looping::can_loop(b) && !b.plan.structured, looping::irreducible),
-            core(&[FunctionCall], 5, |b| b.frame.depth < MAX_DEPTH, call::call),
+            core(&[FunctionCall], 5, |b| b.frame.depth < MAX_DEPTH && b.may_use(FunctionCall), call::call),
         ],
     }
 };
