@@ -38,7 +38,7 @@ pub trait Sink: Sync {
 pub enum Error {
     #[error(transparent)]
     Target(#[from] dissent_targets::Error),
-    #[error("cannot store what the campaign found: {0}")]
+    #[error("cannot store what the campaign found")]
     Sink(#[from] SinkError),
     #[error("none of the chosen targets runs cases of profile `{0}`")]
     NoTarget(dissent_generator::Profile),

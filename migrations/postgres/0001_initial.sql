@@ -97,6 +97,7 @@ CREATE TABLE results (
     time BIGINT NOT NULL,
     PRIMARY KEY (bug, build)
 );
+CREATE INDEX results_not_due ON results (build) WHERE reference <> 0;
 
 CREATE TABLE events (
     id BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

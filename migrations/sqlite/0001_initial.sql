@@ -62,6 +62,8 @@ CREATE TABLE repros (
     evidence TEXT NOT NULL
 );
 CREATE INDEX repros_by_hash ON repros (hash);
+-- Lets a filter read the features without the evidence between them.
+CREATE INDEX repros_by_features ON repros (features, signature);
 
 -- A case file is cut at its modules, and each piece is stored once.
 CREATE TABLE blobs (
@@ -97,6 +99,7 @@ CREATE TABLE results (
     time BIGINT NOT NULL,
     PRIMARY KEY (bug, build)
 ) WITHOUT ROWID;
+CREATE INDEX results_not_due ON results (build) WHERE reference <> 0;
 
 CREATE TABLE events (
     id INTEGER PRIMARY KEY,

@@ -42,7 +42,7 @@ pub(super) fn register(db: &mut Connection, target: &TargetBuild, time: i64) -> 
         db.execute("UPDATE builds SET installed = CASE id WHEN $1 THEN 1 ELSE 0 END WHERE name = $2", args![id, name])?;
         if known.is_some() {
             // A build that returns is as much news as one never seen.
-            db.execute("UPDATE results SET reference = 0 WHERE build = $1", args![id])?;
+            db.execute("UPDATE results SET reference = 0 WHERE build = $1 AND reference <> 0", args![id])?;
         }
     }
     Ok(id)

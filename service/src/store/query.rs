@@ -160,10 +160,12 @@ impl BugQuery {
             filter.and_with("b.family = ?", family);
         }
         if let Some(target) = given("target", &self.target)? {
-            let own_family = if scope == Scope::Published { "AND t.family = b.family" } else { "" };
+            let own_family =
+                "AND (SELECT family FROM builds WHERE id = r.build) = (SELECT family FROM bugs WHERE id = r.bug)";
             let condition = format!(
-                r"EXISTS (SELECT 1 FROM results r JOIN builds t ON t.id = r.build
-                  WHERE r.bug = b.id AND r.affected = 1 AND LOWER(t.name) LIKE LOWER(?) ESCAPE '\' {own_family})"
+                r"b.id IN (SELECT r.bug FROM results r WHERE r.affected = 1
+                      AND r.build IN (SELECT id FROM builds WHERE LOWER(name) LIKE LOWER(?) ESCAPE '\') {})",
+                if scope == Scope::Published { own_family } else { "" }
             );
             filter.and_with(&condition, literal(target).replace('*', "%").replace('?', "_"));
         }
