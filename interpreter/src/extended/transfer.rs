@@ -69,8 +69,11 @@ pub fn store(d: &mut Decoder, inst: &Inst, op: Cl) -> Result<Option<Action>> {
     let narrowed = move |value: Value| to.convert(from.input(Real::of(value, from.scalar)?)?);
     action(move |m| {
         m.each_lane(|m, lane| {
-            for (reg, address) in data.regs().zip(vectors.addresses(m, lane)?) {
-                let mut value = m.regs.get(reg, lane);
+            // An aligned vector of three takes the room of four, and the store may cover it all.
+            let room = vectors.stride as usize / vectors.element.bytes();
+            let mut regs = data.regs();
+            for address in vectors.addresses(m, lane)?.take(room) {
+                let mut value = regs.next().map_or(Value::Unsettled, |reg| m.regs.get(reg, lane));
                 if vectors.element != data.scalar {
                     value = settle(narrowed(value), Scalar::F16, &[value]);
                 }

@@ -43,6 +43,7 @@ pub fn derivative(env: &Env, quad: [Option<Real>; 4], axis: usize, own: Option<u
 pub fn decode(d: &mut Decoder, inst: &Inst) -> Result<Option<Action>> {
     let (result, [source]) = (d.result(inst)?, d.operands(inst, 0)?);
     let (op, env) = (inst.op, d.floats.env(d.index, inst, result.scalar));
+    d.needs_convergence = true;
     let is_fine = matches!(op, Op::DPdxFine | Op::DPdyFine | Op::FwidthFine);
     let evaluate = move |values: [Value; 4], own: Option<usize>| {
         let along = |axis| derivative(&env, values.map(|value| Real::of(value, env.scalar)), axis, own);
