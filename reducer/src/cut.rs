@@ -70,7 +70,7 @@ fn ending_at(view: &View, graph: &Cfg, point: Site, kept: usize, can_store: &dyn
         before().rev().map(|(site, inst)| (site, inst.id)).filter(|&(_, id)| is_loose(id)).take(kept).collect();
 
     let mut draft = Draft::new(view);
-    locate::show(&mut draft, &loose, kept == KEPT[2])?;
+    locate::show(&mut draft, &loose, None, kept == KEPT[2])?;
     let insts = &mut draft.block(point.function, point.block).insts;
     insts.truncate(point.inst);
     insts.push(Inst::effect(Op::Return, &[]));

@@ -67,8 +67,8 @@ fn attempt(search: &mut Search, depth: u32, all_lanes: bool) -> bool {
         return false;
     }
     let form = Form { lanes: lanes.as_deref(), ..Form::default() };
-    let same_size = |case: &Case| case.instruction_count() == best.case.instruction_count() && view.is_straight();
-    rebuild(&view, root, &chain, form).is_some_and(|case| same_size(&case) || search.attempt(case))
+    let opcodes = |case: &Case| case.modules[0].body().map(|inst| inst.op).collect::<Vec<_>>();
+    rebuild(&view, root, &chain, form).is_some_and(|case| opcodes(&case) == opcodes(&best.case) || search.attempt(case))
 }
 
 /// Tries scalars for vectors and 32-bit types for others, so that what remains of a type belongs to the bug.

@@ -124,11 +124,12 @@ fn sample(view: &View, values: &[(Site, Id)], root: Option<Id>) -> Vec<(Site, Id
 /// The case with `values` written to a new buffer, and without its other outputs unless `keep_outputs`.
 pub fn showing(view: &View, values: &[(Site, Id)], keep_outputs: bool) -> Option<(Case, Port)> {
     let mut draft = Draft::new(view);
-    let port = show(&mut draft, values, keep_outputs)?;
+    let port = show(&mut draft, values, None, keep_outputs)?;
     Some((draft.finish(), port))
 }
 
-pub fn show(draft: &mut Draft, values: &[(Site, Id)], keep_outputs: bool) -> Option<Port> {
+/// Each value is stored as soon as it is computed, or once `anchor` is.
+pub fn show(draft: &mut Draft, values: &[(Site, Id)], anchor: Option<Id>, keep_outputs: bool) -> Option<Port> {
     let view = draft.view;
     draft.kept.clear();
     let shapes: Option<Vec<_>> = values.iter().map(|&(_, value)| view.shape(value)).collect();
@@ -137,7 +138,7 @@ pub fn show(draft: &mut Draft, values: &[(Site, Id)], keep_outputs: bool) -> Opt
     for (slot, &(site, value)) in values.iter().enumerate() {
         let mut code = Vec::new();
         port.store(draft, &mut code, site.function, slot, value);
-        draft.insert_after(value, code);
+        draft.insert_after(anchor.unwrap_or(value), code);
     }
     if !keep_outputs {
         let outputs = view.sites().filter(|(_, inst)| inst.op != Op::FunctionCall && view.writes_output(inst));

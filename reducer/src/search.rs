@@ -2,7 +2,7 @@
 
 use std::{hash::BuildHasher, rc::Rc};
 
-use dissent_case::{Allowed, Case, Difference, Inst, ModuleId, Op, Step, Writer};
+use dissent_case::{Allowed, Case, Difference, Index, Inst, Module, ModuleId, Op, Step, Writer, spirv::StorageClass};
 use dissent_interpreter::{self as interpreter, Stop, Trace};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
@@ -16,7 +16,8 @@ pub type Pass = for<'a> fn(&'a View<'a>) -> Vec<Edit<'a>>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Cost {
     steps: usize,
-    instructions: usize,
+    /// Instructions, of which those that only load and store in buffers count a third.
+    work: usize,
     invocations: u64,
     /// Words of the modules, with a surcharge for what is harder to read.
     words: usize,
@@ -38,6 +39,7 @@ pub struct Search<'a, 'p> {
     /// Hashes of the candidates that did not fail.
     refused: FxHashSet<u64>,
     stopped: bool,
+    has_output: bool,
 }
 
 impl Best {
@@ -64,7 +66,8 @@ impl<'a, 'p> Search<'a, 'p> {
     ) -> Result<Self, Stop> {
         let case = Case { expectations: Vec::new(), ..case.clone() };
         let best = Rc::new(Best::new(case, wrong.to_vec(), options.device)?);
-        Ok(Self { options, predicate, best, refused: FxHashSet::default(), stopped: false })
+        let has_output = interpreter::run(&best.case, options.device, &Default::default())?.checked() > 0;
+        Ok(Self { has_output, options, predicate, best, refused: FxHashSet::default(), stopped: false })
     }
 
     pub fn best(&self) -> Rc<Best> {
@@ -104,8 +107,8 @@ impl<'a, 'p> Search<'a, 'p> {
         if self.stopped() || self.refused.contains(&key) {
             return None;
         }
-        // A wrong result needs a checked output, unless it is a stray write.
-        let can_show = |allowed: &Allowed| self.best.focus.is_none() || allowed.checked() > 0;
+        // Even a crash keeps an output to check, or a mended driver could not be seen to agree.
+        let can_show = |allowed: &Allowed| !self.has_output || allowed.checked() > 0;
         let answer =
             self.interpret(case).filter(can_show).map_or(Answer::Passes, |allowed| (self.predicate)(case, &allowed));
         match answer {
@@ -185,13 +188,23 @@ pub fn cost(case: &Case) -> Cost {
     let bytes = case.resources.iter().flat_map(|resource| &resource.bytes);
     Cost {
         steps: case.steps.len(),
-        instructions: case.instruction_count(),
+        work: case.modules.iter().map(work).sum(),
         invocations: case.steps.iter().map(|step| crate::passes::launch::invocations(case, step)).sum(),
         words: case.modules.iter().flat_map(|module| module.insts()).map(words).sum::<usize>() + settings,
         data: bytes.map(|&byte| if byte == 0 { 1 } else { 2 }).sum::<usize>()
             + case.requires.features.len()
             + case.steps.iter().map(|step: &Step| step.resources().len()).sum::<usize>(),
     }
+}
+
+fn work(module: &Module) -> usize {
+    let index = Index::new(module);
+    let in_buffer = |inst: &&Inst| {
+        let class = index.pointer(inst.arg(0)).map(|(class, _)| class);
+        matches!(inst.op, Op::Load | Op::Store | Op::AccessChain)
+            && matches!(class, Some(StorageClass::StorageBuffer | StorageClass::CrossWorkgroup))
+    };
+    3 * module.instruction_count() - 2 * module.body().filter(in_buffer).count()
 }
 
 fn fingerprint(case: &Case) -> u64 {

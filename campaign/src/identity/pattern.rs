@@ -8,6 +8,9 @@ use dissent_case::{
 };
 use rustc_hash::FxHashSet;
 
+const VARIABLE: &str = "variable";
+const DYNAMIC: &str = "dynamic index";
+
 #[derive(Clone, Debug, Default)]
 pub struct Pattern {
     /// Loops, switches, calls and their hints.
@@ -69,16 +72,20 @@ impl Pattern {
         pattern.culprit = computed.map(|inst| inst.id).or(stored);
         let special = insts.iter().rev().find(|inst| role(&index, inst) == Role::Special);
         let key = match pattern.control.is_empty() {
-            true => special.or_else(|| insts.iter().rev().find(is_data)),
+            true if pattern.memory.is_empty() => special.or_else(|| insts.iter().rev().find(is_data)),
+            true => special.or_else(|| {
+                insts.iter().rev().find(|inst| inst.op == Op::Load && !memory_features(&index, inst).is_empty())
+            }),
             false => special.or_else(|| insts.iter().filter(|inst| rarity(inst) > 0).max_by_key(|inst| rarity(inst))),
         };
+        let is_about_data = pattern.is_about_data();
         let counts = |inst: &Inst| match role(&index, inst) {
-            Role::Data => pattern.control.is_empty(),
+            Role::Data => is_about_data,
             role => role == Role::Special || rarity(inst) > 1,
         };
         let parts = || insts.iter().filter(|inst| counts(inst));
         let feeds = |inst: &Inst| key.is_some_and(|key| index.decoder.ids(key).any(|id| id == inst.id));
-        if !pattern.has_control() && insts.iter().filter(is_data).count() == 1 {
+        if is_about_data && insts.iter().filter(is_data).count() == 1 {
             pattern.constant = key.filter(is_data).and_then(|key| constant_kind(&index, key));
         }
         pattern.trigger = Trigger {
@@ -97,15 +104,13 @@ impl Pattern {
             Role::Special => _ = self.special.insert(special_name(index, inst, atom)),
             Role::Data => {
                 let inner = Op::from_u32(inst.word(0)).filter(|_| inst.op == Op::SpecConstantOp);
-                let once = inner.map_or_else(|| atom.opcode.to_string(), |op| format!("SpecConstantOp {op}"));
-                let twice = format!("{once} twice");
-                match self.data.iter_mut().find(|word| **word == once || **word == twice) {
-                    Some(word) => *word = twice,
-                    None => self.data.push(once),
+                let name = inner.map_or_else(|| atom.opcode.to_string(), |op| format!("SpecConstantOp {op}"));
+                if self.data.iter().filter(|known| **known == name).count() < 2 {
+                    self.data.push(name);
                 }
             }
         }
-        if matches!(role(index, inst), Role::Data | Role::Special) {
+        if role(index, inst) == Role::Special || (role(index, inst) == Role::Data && self.special.is_empty()) {
             self.types.extend(classes(index, inst));
         }
     }
@@ -115,28 +120,50 @@ impl Pattern {
         !self.control.is_empty()
     }
 
-    fn words(&self) -> Vec<String> {
-        let is_local = |feature: &&String| {
-            ["Function", "Private", "array", "struct", "index", "initializer"].iter().any(|word| feature.contains(word))
+    /// Whether plain computation is the point. Beside anything rarer, what is left of it only makes the error show.
+    fn is_about_data(&self) -> bool {
+        !self.has_control() && self.special.is_empty() && self.memory.is_empty()
+    }
+
+    fn words(&self, data: impl Iterator<Item = String>) -> Vec<String> {
+        let is_local = |feature: &str| feature == VARIABLE || feature == DYNAMIC;
+        let counts = |feature: &&String| match (self.has_control(), self.memory.contains(VARIABLE)) {
+            (true, _) => feature.ends_with("memory"),
+            (false, true) => is_local(feature),
+            (false, false) => true,
         };
-        let memory = self.memory.iter().filter(|feature| !self.has_control() || !is_local(feature));
-        let data = self.data.iter().filter(|_| !self.has_control());
-        let named = self.special.iter().chain(data).chain(memory).cloned();
-        named.chain(self.control.iter().map(|&shape| shape.to_owned())).collect()
+        let named = self.special.iter().chain(self.memory.iter().filter(counts)).cloned();
+        data.filter(|_| self.is_about_data())
+            .chain(named)
+            .chain(self.control.iter().map(|&shape| shape.to_owned()))
+            .collect()
     }
 
     pub fn describe(&self) -> String {
-        let words = self.words();
+        let words = self.words(self.data.iter().cloned());
         if words.is_empty() { "a store".to_owned() } else { words[..words.len().min(5)].join(", ") }
     }
 }
 
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let types =
-            self.types.iter().chain(&self.constant).filter(|_| !self.has_control()).map(|&class| class.to_owned());
-        let words: BTreeSet<String> = self.words().into_iter().chain(types).collect();
-        f.write_str(&words.into_iter().collect::<Vec<_>>().join(", "))
+        // A rule that folds a chain is written once for all types and for related opcodes. Code for one is not.
+        let is_chain = self.data.len() > 1;
+        let data = self.data.iter().map(|opcode| if is_chain { kin(opcode) } else { opcode }.to_owned());
+        let has_types = !self.has_control() && self.memory.is_empty() && !(is_chain && self.is_about_data());
+        let types = self.types.iter().chain(&self.constant).filter(|_| has_types).map(|&class| class.to_owned());
+        let mut words: Vec<String> = self.words(data).into_iter().chain(types).collect();
+        words.sort();
+        f.write_str(&words.join(", "))
+    }
+}
+
+fn kin(opcode: &str) -> &str {
+    match opcode {
+        "SConvert" | "UConvert" => "integer conversion",
+        "ShiftRightLogical" | "ShiftRightArithmetic" => "right shift",
+        _ if opcode.contains("Than") || opcode.ends_with("Equal") => "comparison",
+        _ => opcode,
     }
 }
 
@@ -155,8 +182,12 @@ impl Trigger {
 
     /// Whether nearly any case with control flow holds it, so that holding it says little.
     pub fn is_vague(&self) -> bool {
-        let is_structure =
-            |opcode| matches!(opcode, Opcode::Core(Op::LoopMerge | Op::SelectionMerge | Op::Switch | Op::FunctionCall));
+        let is_structure = |opcode| {
+            matches!(
+                opcode,
+                Opcode::Core(Op::LoopMerge | Op::SelectionMerge | Op::Switch | Op::FunctionCall | Op::Load)
+            )
+        };
         self.key.is_none_or(|key| is_structure(key.opcode) && key.variant == 0)
     }
 }
@@ -251,21 +282,41 @@ fn memory_features(index: &Index, inst: &Inst) -> Vec<String> {
     let Some((class, pointee)) = index.pointer(inst.arg(0)) else { return Vec::new() };
     let is_computed = |&id: &u32| index.def(Id(id)).is_some_and(|operand| !operand.op.is_constant());
     let is_dynamic = inst.op.name().ends_with("AccessChain") && inst.args.iter().skip(1).any(is_computed);
-    let place = (!is_port(class) && !matches!(class, StorageClass::Input | StorageClass::UniformConstant))
-        .then(|| format!("{class:?} memory"));
+    let place = match class {
+        StorageClass::Function | StorageClass::Private if is_written(index, class) => Some(VARIABLE.to_owned()),
+        StorageClass::Function | StorageClass::Private => Some("initializer".to_owned()),
+        StorageClass::Input | StorageClass::UniformConstant => None,
+        _ => (!is_port(class)).then(|| format!("{class:?} memory")),
+    };
     let whole = match index.ty(pointee) {
         Type::Matrix { .. } => Some("matrix"),
         Type::Array { .. } if matches!(inst.op, Op::Load | Op::Store) => Some("whole array"),
         Type::Struct { .. } if matches!(inst.op, Op::Load | Op::Store) => Some("whole struct"),
         _ => None,
     };
-    place.into_iter().chain(whole.into_iter().chain(is_dynamic.then_some("dynamic index")).map(str::to_owned)).collect()
+    place
+        .into_iter()
+        .chain(
+            whole.into_iter().chain((is_dynamic && class != StorageClass::Input).then_some(DYNAMIC)).map(str::to_owned),
+        )
+        .collect()
+}
+
+fn is_written(index: &Index, class: StorageClass) -> bool {
+    let writers = index.module.body().filter(|inst| inst.op != Op::Load && index.pointer(inst.id).is_none());
+    writers
+        .flat_map(|inst| index.decoder.ids(inst))
+        .any(|id| index.pointer(id).is_some_and(|(other, _)| other == class))
 }
 
 fn special_name(index: &Index, inst: &Inst, atom: Atom) -> String {
     let mut name = atom.opcode.to_string();
     index.decoder.operands(inst, |kind, _| match kind {
         dissent_case::grammar::OperandKind::GroupOperation => {
+            // Clusters and partitions are built on the plain operations, alike for each.
+            if atom.variant >= GroupOperation::ClusteredReduce as u32 {
+                name = "group arithmetic".to_owned();
+            }
             name.extend(GroupOperation::from_u32(atom.variant).map(|operation| format!(" {operation:?}")));
         }
         dissent_case::grammar::OperandKind::ImageOperands => {

@@ -117,16 +117,22 @@ fn loading(view: &View, values: &[(Site, Id)], lanes: &[Vec<Vec<u64>>]) -> Optio
     Some(draft.finish())
 }
 
-/// Makes each earlier value in turn the only output. This is all the descent that a crash allows.
+/// Makes each earlier value in turn the only output. This finds what probes cannot: a crash, or a wrong value that
+/// a store next to it cures.
 pub fn show_earlier(search: &mut Search) {
     while search.may_add_ports() {
         let best = search.best();
         let view = best.view(ModuleId(0));
-        let mut values = view.sites().filter(|(_, inst)| view.shape(inst.id).is_some() && inst.op != Op::Load);
-        let shown = |(site, inst): (Site, &Inst)| locate::showing(&view, &[(site, inst.id)], false);
-        // A wrong value has been looked for already; what is left to gain there is a plainer store.
-        let worthwhile = |inst: &Inst| view.focus.is_none() || Some(inst.id) == locate::root(&view);
-        if !values.any(|value| worthwhile(value.1) && shown(value).is_some_and(|(case, _)| search.attempt(case))) {
+        let root = locate::root(&view).filter(|&root| !view.is_global(root));
+        let home = view.sites().find(|(_, inst)| Some(inst.id) == root).map(|(site, _)| (site.function, site.block));
+        let is_input = |inst: &Inst| view.focus.is_none() && inst.op == Op::Load;
+        let values = view.sites().filter(|(_, inst)| view.shape(inst.id).is_some() && !is_input(inst));
+        let shown = |(site, inst): (Site, &Inst)| {
+            let mut draft = Draft::new(&view);
+            let anchor = root.filter(|_| home == Some((site.function, site.block)));
+            locate::show(&mut draft, &[(site, inst.id)], anchor, false).map(|_| draft.finish())
+        };
+        if !values.filter_map(shown).any(|case| search.attempt(case)) {
             return;
         }
     }
