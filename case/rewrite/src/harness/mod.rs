@@ -110,9 +110,10 @@ impl Harness {
         let (module, function) = isolate(whole, name).ok_or(Error::NoEntryPoint)?;
         let index = Index::new(&module);
         let survey = Survey::new(&index, &[function]);
-        let stands_alone = survey.has_outputs() && !survey.reads_unwritten_variables();
+        let launch = survey.launch(name, model)?;
+        let stands_alone =
+            survey.has_outputs() && !survey.reads_unwritten_variables() && survey.racing_pointers(launch).is_empty();
         if stands_alone {
-            let launch = survey.launch(name, model)?;
             self.run(&survey, launch, module.clone(), name, Vec::new())?;
             if !survey.insts().any(observe::is_gather_or_group) {
                 return Ok(());

@@ -113,7 +113,7 @@ impl Harness {
     /// The observed module, or copies that each show a part. `roots` are the entry point and the functions to call.
     pub(super) fn observe(&mut self, survey: &Survey, roots: &[Id], launch: Launch, depth: Depth) -> Vec<Observation> {
         let whole = Observer::run(survey, roots, launch, depth, 0..usize::MAX);
-        let Observer { ref filled, refilled, watched, .. } = whole;
+        let Observer { ref filled, ref racing, refilled, watched, .. } = whole;
         let parts = (whole.places.iter().sum::<u32>().div_ceil(STORES_OF_A_PART) as usize)
             .min(watched)
             .min(INSTRUCTIONS_OF_ALL_PARTS / whole.b.module.instruction_count().max(1));
@@ -136,6 +136,7 @@ impl Harness {
                 refilled > 0,
                 format!("Filled a variable again after {refilled} stores, so that no poison spreads from them."),
             ),
+            (!racing.is_empty(), "Left out the stores by which all invocations would race on one place.".to_owned()),
             (parts > 1, format!("Spread those values over {parts} pipelines, so that each compiles quickly.")),
         ];
         additions.into_iter().filter(|(applies, _)| *applies).for_each(|(_, text)| self.note(text));
@@ -190,6 +191,7 @@ struct Observer<'m> {
     launch: Launch,
     depth: Depth,
     unwritten: FxHashSet<Id>,
+    racing: FxHashSet<Id>,
     /// As the current function reaches them.
     buffers: Vec<ScalarBuffer>,
     /// The current function's number for the invocation.
@@ -221,6 +223,7 @@ impl<'m> Observer<'m> {
             launch,
             depth,
             unwritten,
+            racing: survey.racing_pointers(launch),
             buffers,
             invocation,
             places,
@@ -334,7 +337,9 @@ impl<'m> Observer<'m> {
         if inst.op == Op::FunctionCall {
             self.pass_buffers(&mut inst);
         }
-        self.b.code.push(inst.clone());
+        if inst.op != Op::Store || !self.racing.contains(&inst.arg(0)) {
+            self.b.code.push(inst.clone());
+        }
         let everything = self.depth == Depth::Everything;
         let is_watched = |inst: &Inst| is_gather_or_group(inst) || everything && inst.op == Op::VectorShuffle;
         if is_watched(&inst) {

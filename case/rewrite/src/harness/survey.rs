@@ -159,6 +159,34 @@ impl<'m> Survey<'m> {
             .any(|&variable| self.index.def(variable).is_some_and(|def| def.args.len() == 1))
     }
 
+    /// The pointers through which every invocation stores to one place that they share: neither the address nor any
+    /// branch depends on an input.
+    pub fn racing_pointers(&self, launch: Launch) -> FxHashSet<Id> {
+        use StorageClass::*;
+        let class = |pointer| self.index.pointer(pointer).map(|(class, _)| class);
+        let is_varying = |&id: &Id| {
+            class(id) == Some(Input) || self.index.def(id).is_some_and(|def| is_own_result(def.op))
+        };
+        let conditions = self.feeding(&|inst| if matches!(inst.op, Op::BranchConditional | Op::Switch) { inst.args.get(..1).unwrap_or_default() } else { &[] });
+        if launch.invocations() == 1 || conditions.iter().any(is_varying) {
+            return FxHashSet::default();
+        }
+        let mut users: FxHashMap<Id, Vec<Id>> = FxHashMap::default();
+        let operands = self.insts().filter(|inst| inst.id.is_some()).flat_map(|inst| self.index.decoder.ids(inst).map(|id| (id, inst.id)));
+        let stored = self.sources.iter().flat_map(|(&to, sources)| sources.iter().map(move |&from| (from, to)));
+        // What is stored in a buffer does not move the buffer.
+        let is_shared = |pointer| matches!(class(pointer), Some(StorageBuffer | Uniform | Workgroup | CrossWorkgroup));
+        let is_shared_variable = |id| is_shared(id) && self.index.def(id).is_some_and(|def| def.op == Op::Variable);
+        operands.chain(stored.filter(|&(_, to)| !is_shared_variable(to))).for_each(|(from, to)| users.entry(from).or_default().push(to));
+        let (mut pending, mut varying): (Vec<Id>, FxHashSet<Id>) = (self.used.iter().copied().filter(is_varying).collect(), FxHashSet::default());
+        while let Some(id) = pending.pop() {
+            varying.insert(id);
+            pending.extend(users.remove(&id).into_iter().flatten());
+        }
+        let stores = self.insts().filter(|inst| inst.op == Op::Store).map(|store| store.arg(0));
+        stores.filter(|&pointer| is_shared(pointer) && !varying.contains(&pointer)).collect()
+    }
+
     /// Invocations that cannot tell themselves apart would race on their outputs, so an axis gets several only where
     /// the code reads its position along it.
     pub fn launch(&self, name: &str, model: ExecutionModel) -> Result<Launch, Error> {
@@ -207,6 +235,11 @@ impl<'m> Survey<'m> {
         }
         axes
     }
+}
+
+/// Whether invocations may get different results from the same operands.
+fn is_own_result(op: Op) -> bool {
+    op.name().starts_with("Atomic") || op.name().starts_with("Group")
 }
 
 /// The variable or parameter that a pointer leads into.

@@ -1,4 +1,4 @@
-use dissent_case::{Api, Argument, Case, Step, assemble};
+use dissent_case::{Api, Argument, Case, Module, Op, Step, assemble};
 use dissent_rewrite::{Error, harness};
 
 use crate::{reference, shader, written};
@@ -40,6 +40,23 @@ fn a_stored_value_is_shown_before_poison_can_reach_it() {
     let allowed = reference(&case);
     let invocations = allowed.cells().count() / 2;
     assert_eq!(allowed.checked(), 2 * invocations - invocations / 8, "only the first lane's shuffle is poison");
+}
+
+#[test]
+fn a_store_that_all_invocations_share_is_written_out_for_each() {
+    let case = harness(shader("", "", "%shared = OpAccessChain %word_pointer %data %zero %one\nOpStore %shared %i"), 0).unwrap();
+    assert!(says(&case, "would race"), "{:?}", case.notes);
+    assert_eq!(written(&case, "integers"), [0, 1, 2, 3, 4, 5, 6, 7]);
+}
+
+#[test]
+fn many_values_are_spread_over_small_pipelines() {
+    let step = |at| format!("%x{at} = OpLoad %uint %variable\n%y{at} = OpShiftRightLogical %uint %x{at} %one\nOpStore %variable %y{at}\n");
+    let body = "%variable = OpVariable %variable_pointer Function\n".to_owned() + &(0..200).map(step).collect::<String>();
+    let case = harness(shader("", "%variable_pointer = OpTypePointer Function %uint", &body), 0).unwrap();
+    let shifts = |module: &Module| module.body().filter(|inst| inst.op == Op::ShiftRightLogical).count();
+    assert_eq!(case.modules.iter().map(shifts).collect::<Vec<_>>(), [50; 4]);
+    assert_eq!(reference(&case).checked(), 200 * 16);
 }
 
 const LIBRARY: &str = r#"OpCapability Addresses
