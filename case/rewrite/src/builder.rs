@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use dissent_case::{
     Editor, Id, Index, Inst, Module, Op, Scalar, Words,
     grammar::ExtSet,
-    spirv::{BuiltIn, Decoration, GlslStd450Op, OpenclStd100Op},
+    spirv::{BuiltIn, Decoration, ExecutionMode, GlslStd450Op, OpenclStd100Op},
 };
 use rustc_hash::FxHashMap;
 
@@ -213,6 +213,16 @@ impl<'m> Builder<'m> {
         let head = [self.import(set).0, number];
         let words: Words = head.into_iter().chain(operands.iter().map(|operand| operand.id.0)).collect();
         self.like(operands[0], Op::ExtInst, &words)
+    }
+
+    /// Keeps a shader's float instruction from being fused or reordered.
+    pub(crate) fn forbid_contraction(&mut self, result: Value) {
+        // SPV_KHR_float_controls2 rules out `NoContraction` beside a default mode.
+        if self.module.execution_modes.iter().any(|mode| mode.word(1) == ExecutionMode::FPFastMathDefault as u32) {
+            self.decorate(result.id, Decoration::FPFastMathMode, &[0]);
+        } else {
+            self.decorate(result.id, Decoration::NoContraction, &[]);
+        }
     }
 
     /// Gives `to` the plain decorations that `from` has in the indexed module.

@@ -1,6 +1,7 @@
 //! The tables of instructions, a file for each family, and the loop that draws statements from them.
 
 mod atomic;
+mod chain;
 mod composite;
 mod control;
 mod conversion;
@@ -25,6 +26,7 @@ use crate::{builder::Builder, checksum::SUM, dice::Dice, interface::Table, plan:
 
 const FAMILIES: &[Family] = &[
     integer::FAMILY,
+    chain::FAMILY,
     image::FAMILY,
     kernel::INTEGERS,
     kernel::MATH,

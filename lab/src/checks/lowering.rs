@@ -26,7 +26,7 @@ pub struct Report {
 }
 
 pub fn run(cases: &Cases, validator: &Validator) -> Result<Report> {
-    let mut report = Report::default();
+    let (mut report, device) = (Report::default(), without_extensions());
     for seed in cases.seeds() {
         let case = cases.generate(seed);
         let declares = |wanted: &Capability| case.modules.iter().any(|module| module.declared_capabilities().any(|c| c == *wanted));
@@ -36,7 +36,6 @@ pub fn run(cases: &Cases, validator: &Validator) -> Result<Report> {
         }
         present.into_iter().for_each(|capability| *report.lowered.entry(capability).or_default() += 1);
         let Some(subject) = cases.judge(seed, case, &mut report.failures)? else { continue };
-        let device = without_extensions(&subject.case);
         let lowered = dissent_rewrite::lower(&subject.case, &device).unwrap_or_else(|| subject.case.clone());
         let problem = (lowered.unmet(&device).map(|lack| format!("still needs {lack}")))
             .or_else(|| invalidity(validator, &lowered))
@@ -57,15 +56,8 @@ fn change_of_meaning(subject: &Subject, lowered: &Case, report: &mut Report) -> 
     subject.objection(lowered)
 }
 
-/// A device with all that `case` may need, but for what is lowered.
-pub(super) fn without_extensions(case: &Case) -> Device {
-    let declared = case.modules.iter().flat_map(|module| module.declared_extensions());
-    let features = dissent_case::feature::ALL.iter().map(|&name| name.to_owned());
-    Device {
-        universal: false,
-        capabilities: Capability::ALL.iter().copied().filter(|&c| LOWERED.iter().all(|row| row.0 != c)).collect(),
-        extensions: declared.filter(|name| LOWERED.iter().all(|row| row.1 != name)).collect(),
-        features: features.chain(case.requires.features.iter().cloned()).collect(),
-        ..Device::universal(Api::Vulkan)
-    }
+/// A device with everything but what is lowered.
+pub(super) fn without_extensions() -> Device {
+    let except = LOWERED.iter().flat_map(|(capability, extension)| [capability.name(), extension]).map(str::to_owned);
+    Device { except: except.collect(), ..Device::universal(Api::Vulkan) }
 }

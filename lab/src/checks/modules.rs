@@ -49,7 +49,7 @@ pub fn run(path: &Path, validator: &Validator) -> Result<Option<Fate>> {
 fn rewrites(harnessed: &Case) -> Vec<(&'static str, Case)> {
     let mut trimmed = harnessed.clone();
     trimmed.modules.iter_mut().for_each(dissent_rewrite::trim);
-    let lowered = dissent_rewrite::lower(&trimmed, &without_extensions(&trimmed)).unwrap_or_else(|| trimmed.clone());
+    let lowered = dissent_rewrite::lower(&trimmed, &without_extensions()).unwrap_or_else(|| trimmed.clone());
     let recording = dissent_rewrite::record_lanes(&lowered).map_or_else(|| lowered.clone(), |recording| recording.case);
     vec![("harness", harnessed.clone()), ("trim", trimmed), ("lower", lowered), ("record_lanes", recording)]
 }

@@ -114,6 +114,6 @@ fn shifted(b: &mut Builder, texel: Value, by: [f64; 2]) -> Value {
 
 fn precise(b: &mut Builder, op: Op, left: Value, right: Value) -> Value {
     let result = b.binary(op, left, right);
-    b.decorate(result.id, Decoration::NoContraction, &[]);
+    b.forbid_contraction(result);
     result
 }

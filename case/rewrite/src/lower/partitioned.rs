@@ -4,7 +4,7 @@
 
 use dissent_case::{
     Api, Capability, Id, Index, Inst, Module, Op, Scalar,
-    spirv::{BuiltIn, Decoration, GlslStd450Op as Glsl, GroupOperation, Scope},
+    spirv::{BuiltIn, GlslStd450Op as Glsl, GroupOperation, Scope},
 };
 
 use crate::{Builder, Value};
@@ -146,7 +146,7 @@ fn combine(b: &mut Builder, op: Op, left: Value, right: Value) -> Option<Value> 
     let result = b.binary(core, left, right);
     if result.scalar.is_float() {
         // A reduction may be reordered, but not merged with the arithmetic around it.
-        b.decorate(result.id, Decoration::NoContraction, &[]);
+        b.forbid_contraction(result);
     }
     Some(result)
 }

@@ -90,7 +90,7 @@ pub fn write(b: &mut Builder, _: Opcode) {
 
 /// Scales one image to the size of another, as programs do: by a quotient that may well fall on the edge of a texel.
 pub fn scale(b: &mut Builder, _: Opcode) {
-    let wish = Wish { is_2d: true, is_no_array: true, is_float: true, ..Wish::image() };
+    let wish = Wish { is_2d: true, is_no_array: true, is_picture: true, ..Wish::image() };
     let Some(source) = b.texture(Usage::Sampled, Wish { is_normalized: true, has_one_level: true, ..wish }) else { return };
     let Some(target) = b.texture(Usage::Written, wish) else { return };
     let (pixel, level) = (b.own_texel(target), b.uint(0));

@@ -42,7 +42,8 @@ pub struct Wish {
     pub is_normalized: bool,
     /// With equal filters, so that the level of detail does not matter.
     pub has_one_level: bool,
-    pub is_float: bool,
+    /// Float or normalised colour, with a red channel.
+    pub is_picture: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -89,7 +90,7 @@ impl Wish {
             && !(self.is_no_buffer && texture.is_buffer)
             && (!self.is_normalized || sampler.normalized)
             && (!self.has_one_level || (image.levels == 1 && sampler.mag == sampler.min))
-            && (!self.is_float || (texture.is_float() && image.format.channels != Channels::Depth))
+            && (!self.is_picture || is_picture(image.format))
     }
 }
 
@@ -193,7 +194,7 @@ impl Builder<'_> {
                 (Usage::Sampled, 12) => (Bgra, Unorm8),
                 (_, 13) if is_kernel => (self.dice.pick(&[A, Ra]), any),
                 (_, 14) if is_kernel => (self.dice.pick(&[Intensity, Luminance]), self.dice.pick(&[Unorm8, Snorm16, Float16, Float32])),
-                (Usage::Read | Usage::Written, 15) if is_kernel && !wish.is_float && self.has_feature("cl_khr_depth_images") => (Depth, self.dice.pick(&[Float32, Unorm16])),
+                (Usage::Read | Usage::Written, 15) if is_kernel && self.has_feature("cl_khr_depth_images") => (Depth, self.dice.pick(&[Float32, Unorm16])),
                 _ => (Rgba, any),
             };
             let format = Format::new(channels, encoding);
@@ -205,7 +206,7 @@ impl Builder<'_> {
                 _ => support.storage,
             };
             let can_declare = is_kernel || usage.is_sampled() || is_basic(format) || self.offers(Capability::StorageImageExtendedFormats);
-            (is_supported && can_declare && (!wish.is_float || encoding.sampled().is_float())).then_some(format)
+            (is_supported && can_declare && (!wish.is_picture || is_picture(format))).then_some(format)
         })
     }
 
@@ -383,6 +384,10 @@ impl Builder<'_> {
             scalar => Ty::vector(scalar, 4),
         }
     }
+}
+
+fn is_picture(format: Format) -> bool {
+    format.encoding.sampled().is_float() && !matches!(format.channels, Channels::A | Channels::Depth)
 }
 
 /// Whether the `Shader` capability alone lets a storage image state this format.

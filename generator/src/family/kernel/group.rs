@@ -50,6 +50,10 @@ fn has_extension(b: &Builder, capability: Capability) -> bool {
 fn scope_of(b: &mut Builder, op: Op) -> Scope {
     let capability = op.capabilities()[0];
     b.require(capability);
+    // Without a declared merge, only a barrier promises that work-items which took different paths run together again.
+    if capability != Capability::Groups && !b.plan.structured && !b.plan.is_tiny {
+        b.barrier();
+    }
     let may_span_workgroup = capability == Capability::Groups && b.has_feature(feature::CL_WORK_GROUP_COLLECTIVES);
     if b.plan.subgroups && !(may_span_workgroup && b.dice.chance(30)) { Scope::Subgroup } else { Scope::Workgroup }
 }
