@@ -19,9 +19,9 @@ pub enum Error {
     Binary(#[from] BinaryError),
     #[error(transparent)]
     Text(#[from] TextError),
-    /// A module past one of the [`limits`].
+    /// A module that lacks an operand, or is past one of the [`limits`].
     #[error("{0}")]
-    Limit(String),
+    Module(String),
     #[error(transparent)]
     Invalid(#[from] Invalid),
     /// The file is well formed, and asks for something that a case cannot express.

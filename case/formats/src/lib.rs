@@ -19,6 +19,7 @@ use dissent_case::{Case, Module, assemble, limits, spirv::MAGIC_NUMBER, text::le
 pub use error::Error;
 use paste::Paste;
 pub use round_trip::assert_round_trips;
+use stream::complete;
 
 /// What a file holds.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,8 +46,8 @@ impl Syntax {
     pub fn read(self, text: &str) -> Result<Input, Error> {
         match self {
             Self::Assembly => bare(assemble_leniently(text)?),
-            Self::Listing => bare(listing::read(text)?),
-            Self::Spt => bare(spt::read(text)?),
+            Self::Listing => bare(complete(listing::read(text)?)?),
+            Self::Spt => bare(complete(spt::read(text)?)?),
             Self::Glsl => bare(glsl::read(text)?),
             Self::Amber => amber::read(text).map(Input::Case),
             Self::Case => Ok(Input::Case(text.parse()?)),
@@ -61,7 +62,7 @@ fn assemble_leniently(text: &str) -> Result<Module, Error> {
 }
 
 fn bare(module: Module) -> Result<Input, Error> {
-    module.check().map_err(Error::Limit)?;
+    module.check().map_err(Error::Module)?;
     Ok(Input::Module(module))
 }
 
@@ -71,7 +72,7 @@ pub fn read(bytes: &[u8]) -> Result<Input, Error> {
         return Err(Error::TooLarge);
     }
     if bytes.starts_with(&MAGIC_NUMBER.to_le_bytes()) || bytes.starts_with(&MAGIC_NUMBER.to_be_bytes()) {
-        return bare(Module::from_bytes(bytes)?);
+        return bare(complete(Module::from_bytes(bytes)?)?);
     }
     // A byte order mark overrides the encoding: PowerShell saves the output of `spirv-dis` as UTF-16.
     let text = paste::plain(encoding_rs::UTF_8.decode(bytes).0);

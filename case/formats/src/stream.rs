@@ -1,7 +1,7 @@
 //! What the readers of listings and of `.spt` share: both texts show a module's words, nearly one for one.
 
 use dissent_case::{
-    BinaryError, Id, Inst, MAX_ID_BOUND, Module, Op, Sorter, Version,
+    BinaryError, Decoder, Id, Inst, MAX_ID_BOUND, Module, Op, Sorter, Version,
     grammar::OperandKind as Kind,
     text::{Operands, excerpt},
 };
@@ -152,4 +152,24 @@ impl Stream {
         }
         Ok(Module { bound: self.bound, ..module })
     }
+}
+
+/// The module, if each of its instructions has the operands that it must. No assembly could show one that does not.
+pub fn complete(module: Module) -> Result<Module> {
+    let (decoder, mut operands) = (Decoder::new(&module), Operands::default());
+    let mut problem = None;
+    module.visit(|inst| {
+        operands.start(inst.op);
+        decoder.operands(inst, |_, words| {
+            if let Some(kind) = operands.next_kind() {
+                operands.follow(inst, kind, inst.word(words.start));
+            }
+        });
+        if let Some(kind) = operands.missing().filter(|_| problem.is_none()) {
+            let result = if inst.id.is_some() { format!("{} = ", inst.id) } else { String::new() };
+            problem = Some(format!("{result}Op{} lacks an operand: {kind:?}", inst.op));
+        }
+        operands.declare(inst);
+    });
+    problem.map_or(Ok(module), |problem| Err(Error::Module(problem)))
 }

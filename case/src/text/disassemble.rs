@@ -58,6 +58,8 @@ impl Disassembler {
         let mut defined = FxHashSet::default();
         module.visit(|inst| _ = defined.insert(inst.id));
         self.defined = Some(defined);
+        // The assembler knows a type or an extended set only from its declaration on.
+        self.operands = Operands::default();
         let mut out = header::write(module);
         let mut result = String::new();
         module.visit(|inst| {
@@ -68,6 +70,7 @@ impl Disassembler {
             }
             let _ = write!(out, "{result:>OPCODE_COLUMN$}");
             self.write_operation(inst, &mut out);
+            self.operands.declare(inst);
             if self.names.contains_key(&inst.id) {
                 let _ = write!(out, " ; {}", inst.id);
             }

@@ -48,6 +48,7 @@ fn words_that_the_grammar_lacks_come_back() {
     module.capabilities.push(Inst::effect(Op::Capability, &[60_000]));
     module.debug.push(Inst::effect(Op::Name, &[7, 0x00ff_fe41]));
     module.globals.push(Inst::new(Op::Constant, Id(1), Id(2), &[0x1_0000]));
+    module.globals.insert(0, Inst::new(Op::Constant, Id(1), Id(4), &[1]));
     module.globals.push(Inst::new(Op::Undef, Id(8), Id(3), &[5]));
     assert_eq!(assemble(&disassemble(&module)), Ok(module));
 }

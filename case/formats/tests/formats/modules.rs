@@ -26,6 +26,13 @@ fn a_binary_that_is_cut_short_is_refused() {
 }
 
 #[test]
+fn a_binary_whose_instruction_lacks_an_operand_is_refused() {
+    let words: [u32; 8] = [0x0723_0203, 0x1_0000, 0, 2, 0, 3 << 16 | Op::TypeInt as u32, 1, 32];
+    let refusal = error(words.map(u32::to_le_bytes).as_flattened());
+    assert_eq!(refusal.to_string(), "%1 = OpTypeInt lacks an operand: LiteralInteger");
+}
+
+#[test]
 fn a_listing_gives_the_words_of_its_binary() {
     assert_eq!(module(seed("fragment.listing")).to_bytes(), binary());
 }

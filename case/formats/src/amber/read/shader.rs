@@ -5,7 +5,7 @@ use std::rc::Rc;
 use dissent_case::{Module, ModuleId, Version, text::assemble_as};
 
 use super::Script;
-use crate::{Error, amber::vocabulary::COPIER, assemble_leniently, error::Result, glsl};
+use crate::{Error, amber::vocabulary::COPIER, assemble_leniently, error::Result, glsl, stream::complete};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -61,7 +61,10 @@ impl Shader<'_> {
                 let byte = |word: &str| u8::from_str_radix(word.trim_start_matches("0x"), 16).ok();
                 let bytes: Option<Vec<u8>> = self.source.split_whitespace().map(byte).collect();
                 let bytes = bytes.ok_or_else(|| Error::at(1, "SPIRV-HEX takes bytes in hexadecimal"))?;
-                Module::from_bytes(&bytes).map_err(|error| Error::at(1, error.to_string()))
+                Module::from_bytes(&bytes)
+                    .map_err(Error::from)
+                    .and_then(complete)
+                    .map_err(|error| Error::at(1, error.to_string()))
             }
             // The conformance suite sets the version of some tests outside their scripts.
             (_, version) => {
