@@ -12,6 +12,9 @@ impl<'a> Translator<'a> {
     pub(super) fn atomic(&self, inst: &Inst) -> Option<Value<'a>> {
         let (ir, operand) = (self.ir, || self.arg(inst, 3));
         let modify = |operation: &str, value: Val<'a>| {
+            if value.ty.len > 1 {
+                return self.refuse("atomic operations on vectors");
+            }
             let address = self.atomic_target(inst);
             ir.emit(value.ty, format_args!("atomicrmw {operation} {address}, {value} monotonic"))
         };
