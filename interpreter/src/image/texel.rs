@@ -134,7 +134,8 @@ fn encode_float(api: Api, encoding: Encoding, real: Real) -> Option<Value> {
     let scaled = Some(real).filter(|real| real.is_finite())?.map_rising(|x| (x * unit).clamp(least, unit));
     let [low, high] = match api {
         Api::Vulkan => [scaled.low.floor(), scaled.high.ceil()],
-        Api::OpenCl => [(scaled.low - 0.6).ceil(), (scaled.high + 0.6).floor()],
+        // The two lowest codes both stand for -1.
+        Api::OpenCl => [(scaled.low - 0.6).ceil(), (scaled.high + 0.6).floor().max(-unit)],
     };
     Some(if low == high { Value::Exact(storage.nearest(low)) } else { Value::Between(low as i32, high as i32) })
 }
