@@ -234,6 +234,9 @@ fn has_constant(index: &Index, inst: &Inst) -> bool {
 
 fn constant_kind(index: &Index, inst: &Inst) -> Option<&'static str> {
     let constant = constants(index, inst).last()?;
+    if constants(index, inst).count() == index.decoder.ids(inst).filter(|&id| index.type_of(id).is_some()).count() {
+        return Some("constants");
+    }
     let scalar = index.scalar(constant.ty).filter(|scalar| scalar.is_int())?;
     let first = if constant.op == Op::ConstantComposite { constant.arg(0) } else { constant.id };
     Some(match index.default_bits(first).unwrap_or(0) {
