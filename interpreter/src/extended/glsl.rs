@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use dissent_case::{Inst, Scalar, spirv::GlslStd450Op as Glsl};
 
 use super::{
-    FIRST, cofactors,
+    FIRST, OfOne, OfTwo, cofactors,
     geometry::{self, glsl as vectors},
     pack::{Field, pack, unpack},
     parts::{self, Second},
@@ -13,7 +13,7 @@ use super::{
 use crate::{
     Result,
     decode::Decoder,
-    float::{Denormals, Env, Real, Site, Specials},
+    float::{Denormals, Env, Site, Specials},
     machine::{Action, action},
     memory::Transfer,
     value::Value,
@@ -73,7 +73,7 @@ fn arithmetic(d: &mut Decoder, site: Site, op: Glsl) -> Result<Option<Action>> {
     }
 }
 
-fn unary(op: Glsl) -> Option<fn(&Env, Real) -> Option<Real>> {
+fn unary(op: Glsl) -> Option<OfOne> {
     Some(match op {
         Glsl::Round => Env::round_either_way,
         Glsl::RoundEven => |env, x| env.whole(x, f64::round_ties_even),
@@ -107,7 +107,7 @@ fn unary(op: Glsl) -> Option<fn(&Env, Real) -> Option<Real>> {
     })
 }
 
-fn binary(op: Glsl) -> Option<fn(&Env, Real, Real) -> Option<Real>> {
+fn binary(op: Glsl) -> Option<OfTwo> {
     Some(match op {
         Glsl::FMin | Glsl::NMin => Env::min,
         Glsl::FMax | Glsl::NMax => Env::max,

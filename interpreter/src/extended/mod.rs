@@ -16,10 +16,18 @@ mod ulp;
 
 use dissent_case::{Inst, Opcode};
 
-use crate::{Result, decode::Decoder, machine::Action};
+use crate::{
+    Result,
+    decode::Decoder,
+    float::{Env, Real},
+    machine::Action,
+};
 
 /// The position of an extended instruction's first operand, after its set and its number.
 const FIRST: usize = 2;
+
+type OfOne = fn(&Env, Real) -> Option<Real>;
+type OfTwo = fn(&Env, Real, Real) -> Option<Real>;
 
 pub fn decode(d: &mut Decoder, inst: &Inst) -> Result<Option<Action>> {
     let opcode = Opcode::of(inst, d.index);

@@ -3,7 +3,7 @@
 use dissent_case::{Inst, Scalar, spirv::OpenclStd100Op as Cl};
 
 use super::{
-    FIRST,
+    FIRST, OfOne, OfTwo,
     elementary::logb,
     geometry::{self, opencl as vectors},
     parts::{self, Second},
@@ -92,7 +92,7 @@ fn arithmetic(d: &mut Decoder, site: Site, op: Cl) -> Result<Option<Action>> {
     }
 }
 
-fn exact_unary(op: Cl) -> Option<fn(&Env, Real) -> Option<Real>> {
+fn exact_unary(op: Cl) -> Option<OfOne> {
     Some(match op {
         Cl::ceil => |env, x| env.whole(x, f64::ceil),
         Cl::floor => |env, x| env.whole(x, f64::floor),
@@ -106,7 +106,7 @@ fn exact_unary(op: Cl) -> Option<fn(&Env, Real) -> Option<Real>> {
     })
 }
 
-fn exact_binary(op: Cl) -> Option<fn(&Env, Real, Real) -> Option<Real>> {
+fn exact_binary(op: Cl) -> Option<OfTwo> {
     Some(match op {
         Cl::fmin => Env::min,
         Cl::fmax => Env::max,
