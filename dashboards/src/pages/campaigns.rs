@@ -49,7 +49,7 @@ impl CampaignsPage {
     }
 
     fn bugs_link(&self, campaign: &Campaign) -> String {
-        links::bugs(|query| query.campaign = Some(campaign.key.clone()))
+        links::bugs(|query| (query.campaign, query.verdict) = (Some(campaign.key.clone()), Some("all".into())))
     }
 
     /// The runs that agreed, and those that judged nothing.

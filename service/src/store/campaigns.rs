@@ -29,7 +29,7 @@ pub struct Campaign {
     pub cases: i64,
     pub runs: i64,
     pub targets: Vec<Tally>,
-    /// How many bugs it hit, flaky ones aside.
+    /// How many bugs it hit, flaky ones too.
     pub bugs: i64,
 }
 
@@ -48,8 +48,7 @@ pub struct Coverage(pub BTreeMap<String, BTreeMap<String, u64>>);
 impl Campaign {
     /// Of `campaigns c`.
     pub(super) const COLUMNS: &str = "c.key, c.host, c.seed, c.profile, c.started, c.updated, c.finished, c.cases, \
-        c.runs, c.tallies, \
-        (SELECT COUNT(*) FROM finds f JOIN bugs b ON b.id = f.bug WHERE f.campaign = c.id AND b.verdict <> 'flaky')";
+        c.runs, c.tallies, (SELECT COUNT(*) FROM finds WHERE campaign = c.id)";
 
     /// Whether it stopped sending without saying that it was done.
     pub fn is_quiet(&self) -> bool {
