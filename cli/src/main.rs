@@ -102,7 +102,7 @@ impl Status {
 fn main() -> ExitCode {
     dissent_targets::serve_if_worker();
     let status = dispatch(Arguments::parse()).unwrap_or_else(|error| {
-        if !error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
             eprintln!("error: {error:#}");
         }
         Status::Trouble

@@ -12,6 +12,8 @@ use crate::{Judge, Judgement, Subject};
 
 /// How many of a crash's frames tell it from others.
 const FRAMES: usize = 3;
+/// A target's own words go into a signature, which the store limits.
+const MAX_SYMPTOM_BYTES: usize = 600;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Identity {
@@ -53,6 +55,7 @@ impl Symptom {
             (Verdict::Flaky, _) => (judgement.detail.clone(), true),
             _ => (String::new(), false),
         };
+        let what = what[..what.floor_char_boundary(MAX_SYMPTOM_BYTES)].replace(SEPARATOR, " / ");
         Self { text: format!("{}: {what}", judgement.verdict).trim_end_matches(": ").to_owned(), is_telling }
     }
 

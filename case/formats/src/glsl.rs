@@ -23,9 +23,10 @@ pub fn read(source: &str) -> Result<Module> {
         "comp"
     } else if uses(&["gl_Position", "gl_VertexI", "gl_InstanceI"]) {
         "vert"
-    } else if uses(&["gl_Frag", "gl_Helper"]) || words().any(|word| matches!(word, "location" | "discard")) {
-        "frag"
-    } else if code.split([';', '}', '\n']).any(|statement| statement.trim_start().starts_with("out ")) {
+    } else if uses(&["gl_Frag", "gl_Helper"])
+        || words().any(|word| matches!(word, "location" | "discard"))
+        || code.split([';', '}', '\n']).any(|statement| statement.trim_start().starts_with("out "))
+    {
         "frag"
     } else {
         "comp"

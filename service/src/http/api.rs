@@ -81,8 +81,8 @@ const JSON: [(header::HeaderName, &str); 1] = [(header::CONTENT_TYPE, "applicati
 
 /// Answers with what `work` gives. Parsing and writing JSON happen off the threads that serve connections.
 async fn answer<T: Serialize>(app: App, work: impl FnOnce(&Store) -> Result<T> + Send + 'static) -> Result<Response> {
-    let work: Box<dyn FnOnce(&Store) -> Result<Vec<u8>> + Send> =
-        Box::new(|store| Ok(serde_json::to_vec(&work(store)?)?));
+    type Work = Box<dyn FnOnce(&Store) -> Result<Vec<u8>> + Send>;
+    let work: Work = Box::new(|store| Ok(serde_json::to_vec(&work(store)?)?));
     Ok((JSON, app.run(work).await?).into_response())
 }
 

@@ -226,12 +226,12 @@ impl Script<'_> {
                 named.into_iter().filter(|resource| last_write.get(resource).is_some_and(|&last| last >= after))
             {
                 let from = *resource;
-                if !copies.contains_key(&(from, after)) {
+                if let std::collections::hash_map::Entry::Vacant(copy) = copies.entry((from, after)) {
                     let name = format!("{}@step{after}", self.case[from].name);
                     let to =
                         self.add_blank(&name, ResourceKind::Buffer { element: self.case[from].element() }, from)?;
                     self.push_step(Step::Copy { from, to })?;
-                    copies.insert((from, after), to);
+                    copy.insert(to);
                 }
                 *resource = copies[&(from, after)];
             }
