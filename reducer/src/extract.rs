@@ -44,6 +44,30 @@ pub fn isolate(search: &mut Search) {
     }
 }
 
+/// An instruction that goes wrong early in a loop, or in a condition, is not the one whose result is stored. Once few
+/// are left, each is tried alone.
+pub fn any_instruction(search: &mut Search) {
+    let best = search.best();
+    let mut view = best.view(ModuleId(0));
+    if !search.may_add_ports() || view.is_straight() || best.case.instruction_count() > 80 {
+        return;
+    }
+    for (looks_at_first, depth) in [(true, 1), (false, 1), (true, 2), (false, 3)] {
+        view.looks_at_first = looks_at_first;
+        let chains = view
+            .sites()
+            .filter(|(_, inst)| view.ran(inst.id))
+            .filter_map(|(_, inst)| chain_from(&view, inst.id, depth));
+        let chains = chains.filter(|(_, chain)| chain.insts.len() >= depth.min(2) as usize);
+        if chains
+            .filter_map(|(root, chain)| rebuild(&view, root, &chain, Form::default()))
+            .any(|case| search.attempt(case))
+        {
+            return;
+        }
+    }
+}
+
 /// Specialization constants are computed too. Where the wrong value is one, or close to one, this finds the first.
 fn first_wrong_constant(search: &mut Search) {
     let best = search.best();
@@ -106,6 +130,10 @@ fn chain_of(view: &View, depth: u32) -> Option<(Id, Chain)> {
         Some(crate::stored_value(&view.index, store.arg(1)))
     };
     let root = if view.focus.is_some() { locate::root(view) } else { last_stored() }?;
+    chain_from(view, root, depth)
+}
+
+fn chain_from(view: &View, root: Id, depth: u32) -> Option<(Id, Chain)> {
     let is_bool = view.shape(root)?.0 == Scalar::Bool;
     let mut depths = FxHashMap::default();
     measure(view, root, depth, &mut depths);

@@ -57,6 +57,9 @@ pub fn reduce(case: &Case, wrong: &[Difference], options: Options, predicate: &m
         extract::isolate(&mut search);
         passes::run_all(&mut search);
         locate::descend(&mut search);
+        if search.cost() >= before {
+            extract::any_instruction(&mut search);
+        }
         if search.cost() >= before || search.stopped() {
             break;
         }

@@ -22,13 +22,15 @@ pub struct View<'a> {
     pub focus: Option<Writer>,
     /// What nothing uses. It stays until a pass removes it, since dead code can be the trigger.
     pub dead: FxHashSet<Id>,
+    /// Takes the first value that an instruction gave, in place of the last.
+    pub looks_at_first: bool,
 }
 
 impl<'a> View<'a> {
     pub fn new(case: &'a Case, id: ModuleId, trace: &'a Trace, focus: Option<Writer>) -> Self {
         let index = Index::new(&case[id]);
         let dead = crate::sweep::dead_ids(&index);
-        Self { case, id, module: &case[id], index, trace, focus, dead }
+        Self { case, id, module: &case[id], index, trace, focus, dead, looks_at_first: false }
     }
 
     pub fn sites(&self) -> impl DoubleEndedIterator<Item = (Site, &'a Inst)> + use<'a> {
@@ -50,7 +52,8 @@ impl<'a> View<'a> {
 
     /// Bits that `value` last had in the focus, or always had; an allowed choice where it was not exact.
     pub fn bits(&self, value: Id) -> Option<Vec<u64>> {
-        let seen = self.trace.values(self.id, value).map(|[_, last]| {
+        let seen = self.trace.values(self.id, value).map(|[first, last]| {
+            let last = if self.looks_at_first { first } else { last };
             let scalars = leaves(&self.index, self.index.type_of(value));
             last.iter().zip(scalars).map(|(&allow, scalar)| allow.sample(scalar)).collect()
         });

@@ -38,6 +38,7 @@ pub struct Trigger {
     operands: Vec<Opcode>,
     /// What else must be somewhere.
     company: BTreeSet<Opcode>,
+    is_computation: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -91,6 +92,7 @@ impl Pattern {
         pattern.trigger = Trigger {
             key: key.map(|key| Part { constant: pattern.constant, ..Part::of(&index, key) }),
             operands: parts().filter(|inst| feeds(inst)).map(|inst| Opcode::of(inst, &index)).collect(),
+            is_computation: is_about_data,
             company: parts().map(|inst| Opcode::of(inst, &index)).collect(),
         };
         pattern
@@ -121,7 +123,7 @@ impl Pattern {
     }
 
     /// Whether plain computation is the point. Beside anything rarer, what is left of it only makes the error show.
-    fn is_about_data(&self) -> bool {
+    pub fn is_about_data(&self) -> bool {
         !self.has_control() && self.special.is_empty() && self.memory.is_empty()
     }
 
@@ -178,6 +180,10 @@ impl Trigger {
         };
         let fits = |inst: &&Inst| key.fits(index, inst) && self.operands.iter().all(|&opcode| is_fed_by(inst, opcode));
         index.module.insts().filter(fits).collect()
+    }
+
+    pub fn is_computation(&self) -> bool {
+        self.is_computation
     }
 
     /// Whether nearly any case with control flow holds it, so that holding it says little.

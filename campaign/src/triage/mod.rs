@@ -14,7 +14,12 @@ use dissent_case::{
 use repeat::Suspicion;
 
 use crate::{
-    Budget, Error, Judgement, Shrunk, fuzz::Campaign, identify, identity, identity::Symptom, known::Bug, pool::Lease,
+    Budget, Error, Judgement, Shrunk,
+    fuzz::Campaign,
+    identify, identity,
+    identity::{Pattern, Symptom},
+    known::{Bug, Searched},
+    pool::Lease,
     repro, shrink,
 };
 
@@ -90,6 +95,10 @@ fn investigate(
         bug.count_repeat(target);
         return Ok(verdict);
     }
+    if let Some(bug) = finished.then(|| explained_by_known(campaign, &judge, &case, &judgement)).flatten() {
+        bug.count_repeat(target);
+        return Ok(verdict);
+    }
     let identity = if finished { identify(&judge, &case, &judgement) } else { identity::unreduced(&judgement) };
     let mut repro = repro(&case, &judgement, &identity);
     if judge.validator().is_none() {
@@ -113,6 +122,15 @@ fn investigate(
         campaign.tally.add_bug(&build.name, verdict, &identity.title);
     }
     Ok(verdict)
+}
+
+/// Control flow that the reducer could not remove may only carry the error of one instruction to the output. If that
+/// instruction is known to go wrong here, and had to stay, this is no new bug.
+fn explained_by_known(campaign: &Campaign, judge: &Lease, case: &Case, judgement: &Judgement) -> Option<Arc<Bug>> {
+    let mut bugs = campaign.known.with_symptom(&judge.subject().build().family, &Symptom::of(judgement));
+    bugs.retain(|bug| bug.trigger.is_computation() && bug.hits(judge.target()) > 0);
+    let searched = Searched::new(case);
+    bugs.into_iter().find(|bug| !searched.sites(bug).is_empty()).filter(|_| !Pattern::of(case, None).is_about_data())
 }
 
 /// Who else is affected.
