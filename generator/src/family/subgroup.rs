@@ -381,7 +381,7 @@ fn combine_floats(b: &mut Builder, op: Opcode) {
             let x = b.exact(ty, Grid::new(size, ordinary.fraction));
             combine(b, op, x, true).spanning(x.span().summed(lanes))
         }
-        Op::GroupNonUniformFMul if b.dice.flip() => {
+        Op::GroupNonUniformFMul if ty.width() != 32 || b.dice.flip() => {
             let (condition, [plus, minus]) = (b.value(ty.boolean()), [1.0, -1.0].map(|number| b.real(ty, number)));
             let x = b.select(condition, plus, minus);
             combine(b, op, x, true).knowing(x.facts)

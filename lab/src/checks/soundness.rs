@@ -84,7 +84,7 @@ fn describe(case: &Case, judgement: &Judgement) -> Option<String> {
         format!("{name}[{}]{source} is {}, not {}", cell.offset, cell.scalar.show(wrong.actual), cell.allow.show(cell.scalar))
     });
     let detail = first.unwrap_or_else(|| judgement.detail.clone());
-    // A tiny case may hold nothing but a result that the device is free to choose.
-    let is_merely_unsettled = judgement.verdict == Verdict::Undefined && judgement.outputs.is_some();
+    // A case may be defined and yet write nothing to check: every fragment is discarded, or its one result is free.
+    let is_merely_unsettled = judgement.verdict == Verdict::Undefined && !judgement.allowed.resources.is_empty();
     (judgement.verdict != Verdict::Agree && !is_merely_unsettled).then(|| format!("{}: {detail}", judgement.verdict))
 }

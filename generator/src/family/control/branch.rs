@@ -2,11 +2,13 @@
 
 use dissent_case::{Capability, Op, Opcode, Words, feature, literal_words};
 
-use super::{Exit, JoinId};
+use super::{Exit, JoinId, can_nest};
 use crate::{
     builder::Builder,
+    family::op_of,
     plan::Stage,
     pool::Scope,
+    types::Ty,
     value::{Facts, Spread, Value},
 };
 
@@ -38,14 +40,8 @@ fn find_jump(b: &mut Builder, spread: Spread) -> Option<Jump> {
         } else if b.emitted > b.plan.size / 2 && !b.plan.barriers && (flow == Spread::Uniform || !b.plan.wants_uniform_flow() || b.dice.chance(30)) {
             // Only late in the program, or most of it would run for few invocations.
             jumps.push(Jump::Return);
-            if b.plan.stage == Stage::Fragment {
-                jumps.push(Jump::Discard(Op::Kill));
-                jumps.extend((b.since(6) && b.has_feature(feature::TERMINATE_INVOCATION)).then_some(Jump::Discard(Op::TerminateInvocation)));
-                jumps.extend(b.offers(Capability::DemoteToHelperInvocation).then_some(Jump::Discard(Op::DemoteToHelperInvocation)));
-            }
         }
     }
-    jumps.retain(|&jump| if let Jump::Discard(op) = jump { b.may_use(op) } else { true });
     (!jumps.is_empty()).then(|| b.dice.pick(&jumps))
 }
 
@@ -116,15 +112,36 @@ pub fn selection(b: &mut Builder, _: Opcode) {
     two_ways(b, condition, None, None);
 }
 
+/// Seldom true, so that what follows an exit still runs.
+fn rare_condition(b: &mut Builder, spread: Spread) -> Value {
+    let facts = Facts::int(0, 3);
+    let number = if spread == Spread::Varying { b.input(Ty::U32, facts) } else { b.uniform_input(Ty::U32, facts) };
+    let both = [b.condition(spread), b.test_by(Op::IEqual, number, 1)];
+    b.op(Op::LogicalAnd, both[0].ty, &both)
+}
+
+/// Quads may be broken from here on, so no enclosing loop may have relied on them.
+pub fn can_discard(b: &Builder) -> bool {
+    let is_free = !b.frame.sealed && b.frame.exits.iter().all(|exit| exit.flow == Spread::Varying);
+    b.plan.stage == Stage::Fragment && b.frame.signature.is_none() && can_nest(b) && is_free && b.emitted > b.plan.size / 3
+}
+
+pub fn discard(b: &mut Builder, opcode: Opcode) {
+    let op = match op_of(opcode) {
+        Op::TerminateInvocation if !(b.since(6) && b.has_feature(feature::TERMINATE_INVOCATION)) => Op::Kill,
+        Op::DemoteToHelperInvocation if !b.offers(Capability::DemoteToHelperInvocation) => Op::Kill,
+        op => op,
+    };
+    if b.may_use(op) {
+        let condition = rare_condition(b, Spread::Varying);
+        two_ways(b, condition, Some(Jump::Discard(op)), None);
+    }
+}
+
 pub fn early_exit(b: &mut Builder, _: Opcode) {
     let spread = b.branch_spread().min(b.frame.exits.last().map_or(Spread::Varying, |exit| exit.flow));
     let Some(jump) = find_jump(b, spread) else { return };
-    let mut condition = b.condition(spread);
-    if !matches!(jump, Jump::To(_)) {
-        // Seldom true, so that what follows still runs.
-        let other = b.condition(spread);
-        condition = b.op(Op::LogicalAnd, condition.ty, &[condition, other]);
-    }
+    let condition = if matches!(jump, Jump::To(_)) { b.condition(spread) } else { rare_condition(b, spread) };
     match jump {
         // A break or continue needs no selection of its own.
         Jump::To(target) if b.dice.chance(30) => {
@@ -142,7 +159,7 @@ pub fn switch(b: &mut Builder, _: Opcode) {
     let (spread, count) = (b.branch_spread(), b.dice.between(1, 4));
     let ty = b.int_type().component();
     let is_dense = b.dice.chance(70);
-    let selector = b.steady_int(ty, 0, if is_dense { count.into() } else { ty.mask() }, spread);
+    let mut selector = b.steady_int(ty, 0, if is_dense { count.into() } else { ty.mask() }, spread);
     let mut literals: Vec<u64> = (0..count.into()).collect();
     literals.rotate_left(b.dice.index(count as usize));
     if !is_dense {
@@ -151,6 +168,13 @@ pub fn switch(b: &mut Builder, _: Opcode) {
         literals.dedup();
     }
     let is_exhaustive = is_dense && selector.high() < count.into();
+    if is_dense && b.dice.chance(40) {
+        // A run of literals across zero, or across the end of the type.
+        let edge = b.dice.pick(&[0, 0, ty.mask() >> 1]);
+        let base = edge.wrapping_sub(b.dice.between(1, count).into());
+        selector = b.binary_by(Op::IAdd, selector, base);
+        literals.iter_mut().for_each(|literal| *literal = literal.wrapping_add(base) & ty.mask());
+    }
 
     // Each case has its literals; the default, which has none, is last.
     let mut cases: Vec<Vec<u64>> = Vec::new();

@@ -32,6 +32,7 @@ pub const FAMILY: Family = {
             core(&[LoopMerge], 10, looping::can_loop, looping::counted),
             core(&[Branch], 8, |b| can_nest(b) && !b.frame.sealed, branch::early_exit),
             core(&[Branch], 3, |b| looping::can_loop(b) && !b.plan.structured, looping::irreducible),
+            core(&[Kill, TerminateInvocation, DemoteToHelperInvocation], 4, branch::can_discard, branch::discard),
             core(&[FunctionCall], 5, |b| b.frame.depth < MAX_DEPTH && b.may_use(FunctionCall), call::call),
         ],
     }
