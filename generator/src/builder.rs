@@ -339,7 +339,8 @@ impl<'a> Builder<'a> {
 
     /// The two members of a pair that an instruction returned.
     pub fn split_pair(&mut self, pair: Id, types: [Ty; 2], spread: Spread) -> [Value; 2] {
-        [0, 1].map(|at| self.op_with(Op::CompositeExtract, types[at as usize], &[pair.0, at], &[], &[]).spreading(spread))
+        [0, 1]
+            .map(|at| self.op_with(Op::CompositeExtract, types[at as usize], &[pair.0, at], &[], &[]).spreading(spread))
     }
 
     pub fn decorate(&mut self, value: Value, decoration: Decoration) {

@@ -50,8 +50,13 @@ impl Builder<'_> {
             return if scale < 1.0 { self.float_by(Op::FMul, number, scale) } else { number };
         }
         let x = self.clamp(x, -size, size);
-        let (glsl, opencl) = self.dice.pick(&[(Glsl::Floor, Cl::floor), (Glsl::Trunc, Cl::trunc), (Glsl::Ceil, Cl::ceil)]);
-        self.op(self.either(glsl, opencl), x.ty, &[x]).spanning(Span::leaf(x.span().low.floor(), x.span().high.ceil(), 0))
+        let (glsl, opencl) =
+            self.dice.pick(&[(Glsl::Floor, Cl::floor), (Glsl::Trunc, Cl::trunc), (Glsl::Ceil, Cl::ceil)]);
+        self.op(self.either(glsl, opencl), x.ty, &[x]).spanning(Span::leaf(
+            x.span().low.floor(),
+            x.span().high.ceil(),
+            0,
+        ))
     }
 
     /// An exact float times its quantum's inverse, as a 32-bit integer. Nothing is lost but the sign of a zero.
@@ -82,7 +87,10 @@ impl Builder<'_> {
         } else if span.high <= high {
             (self.op(self.either(Glsl::FMax, Cl::fmax), x.ty, &[x, least]), span.join(least.span()))
         } else {
-            (self.op(self.either(Glsl::FClamp, Cl::fclamp), x.ty, &[x, least, most]), span.join(least.span()).join(most.span()))
+            (
+                self.op(self.either(Glsl::FClamp, Cl::fclamp), x.ty, &[x, least, most]),
+                span.join(least.span()).join(most.span()),
+            )
         };
         clamped.knowing(Facts::Float(Span { low: span.low.clamp(low, high), high: span.high.clamp(low, high), ..all }))
     }
@@ -101,7 +109,11 @@ impl Builder<'_> {
                 x = self.float_by(Op::FMul, x, scale);
             }
             let span = x.span();
-            let shift = if span.low < low { ((low - span.low) * 8.0).floor() + 1.0 } else { ((high - span.high) * 8.0).ceil() - 1.0 };
+            let shift = if span.low < low {
+                ((low - span.low) * 8.0).floor() + 1.0
+            } else {
+                ((high - span.high) * 8.0).ceil() - 1.0
+            };
             if !span.lies_in(low, high) {
                 x = self.float_by(Op::FAdd, x, shift / 8.0);
             }

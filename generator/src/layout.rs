@@ -97,11 +97,14 @@ impl Builder<'_> {
                     self.each_scalar(member, layout, start + offset, visit);
                 }
             }
-            None if ty.is_plain() => (0..ty.count.into()).for_each(|at: u32| visit(start + at * ty.width() / 8, ty.scalar)),
+            None if ty.is_plain() => {
+                (0..ty.count.into()).for_each(|at: u32| visit(start + at * ty.width() / 8, ty.scalar))
+            }
             None => {
                 let (lines, len) = if layout.row_major { (ty.count, ty.columns()) } else { (ty.columns(), ty.count) };
                 let stride = layout.line(ty).size;
-                (0..lines.into()).for_each(|at: u32| self.each_scalar(ty.resized(len), layout, start + at * stride, visit));
+                (0..lines.into())
+                    .for_each(|at: u32| self.each_scalar(ty.resized(len), layout, start + at * stride, visit));
             }
         }
     }
@@ -124,7 +127,8 @@ impl Builder<'_> {
             id
         } else {
             let args = [self.memory_type(self.member(ty, 0), Some(layout)).0, self.uint(count).id.0];
-            let (id, stride) = (self.editor.distinct(Op::TypeArray, Id::NONE, &args), self.extent(ty, layout).size / count);
+            let (id, stride) =
+                (self.editor.distinct(Op::TypeArray, Id::NONE, &args), self.extent(ty, layout).size / count);
             self.editor.decorate(id, Decoration::ArrayStride, &[stride]);
             id
         };

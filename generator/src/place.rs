@@ -73,7 +73,8 @@ impl Builder<'_> {
     /// A workgroup array with an element for each invocation, if the device has the room.
     pub fn workgroup_array(&mut self, element: Ty) -> Option<Id> {
         // Booleans take four bytes, and no rules pad more than these.
-        let size = self.extent(element, Layout::OPENCL).size * if element.is_int() || element.is_float() { 1 } else { 4 };
+        let size =
+            self.extent(element, Layout::OPENCL).size * if element.is_int() || element.is_float() { 1 } else { 4 };
         if !self.reserve_workgroup_memory(size * self.plan.workgroup_invocations()) {
             return None;
         }
@@ -98,7 +99,8 @@ impl Builder<'_> {
             args.push(index.id.0);
             spread = spread.max(index.spread);
         }
-        let mut pointer = Pointer { id: Id(args[0]), class: place.class, ty, layout: place.layout, spread, is_packed: false };
+        let mut pointer =
+            Pointer { id: Id(args[0]), class: place.class, ty, layout: place.layout, spread, is_packed: false };
         if args.len() > 1 {
             if self.dice.chance(if self.plan.is_kernel() { 70 } else { 5 }) {
                 op = if op == Op::AccessChain { Op::InBoundsAccessChain } else { Op::InBoundsPtrAccessChain };
@@ -117,7 +119,11 @@ impl Builder<'_> {
             let count = self.member_count(ty);
             is_packed |= matches!(self.members(ty), Some(Members::Struct { packed: true, .. }));
             let position = self.dice.below(count);
-            path.push(if self.is_struct(ty) || self.dice.chance(30) { self.uint(position) } else { self.index_below(count) });
+            path.push(if self.is_struct(ty) || self.dice.chance(30) {
+                self.uint(position)
+            } else {
+                self.index_below(count)
+            });
             ty = self.member(ty, position);
         }
         Pointer { is_packed, ..self.pointer_along(place, &path, ty) }

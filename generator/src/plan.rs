@@ -103,7 +103,12 @@ impl<'a> Plan<'a> {
         };
         let stage = match theme {
             Profile::OpenCl => Stage::Kernel,
-            _ if dice.chance(fragment_share) && device.has_feature(feature::FRAGMENT_STORES) && device.limits.attachments > 0 => Stage::Fragment,
+            _ if dice.chance(fragment_share)
+                && device.has_feature(feature::FRAGMENT_STORES)
+                && device.limits.attachments > 0 =>
+            {
+                Stage::Fragment
+            }
             _ => Stage::Compute,
         };
         let size = config.size.unwrap_or_else(|| match dice.below(10) {
@@ -115,7 +120,11 @@ impl<'a> Plan<'a> {
         let subgroups = (theme == Profile::Subgroup || dice.chance(if stage == Stage::Kernel { 30 } else { 15 }))
             && match stage {
                 Stage::Kernel => device.has_feature(feature::CL_SUBGROUPS),
-                _ => device.has(Capability::GroupNonUniform) && device.subgroup_size >= 4 && device.spirv >= Version(1, 3),
+                _ => {
+                    device.has(Capability::GroupNonUniform)
+                        && device.subgroup_size >= 4
+                        && device.spirv >= Version(1, 3)
+                }
             };
         let minor = match stage {
             Stage::Kernel if subgroups => dice.pick(&[3, 4]),
@@ -147,7 +156,8 @@ impl<'a> Plan<'a> {
             vector_lengths_by_id: false,
             float_mode: FloatMode::Default,
             relaxed_precision: stage != Stage::Kernel && dice.chance(20),
-            signed_remainders: stage == Stage::Kernel || (dice.chance(25) && device.has_feature(feature::MAINTENANCE_8)),
+            signed_remainders: stage == Stage::Kernel
+                || (dice.chance(25) && device.has_feature(feature::MAINTENANCE_8)),
             beyond_opencl_c: size < TINY_SIZE || dice.chance(8),
             rules: match dice.below(6) {
                 _ if stage == Stage::Kernel => Rules::OpenCl,
@@ -158,7 +168,11 @@ impl<'a> Plan<'a> {
             buffer_blocks: version < Version(1, 3) || (version == Version(1, 3) && dice.chance(25)),
             structured: stage != Stage::Kernel || dice.chance(15),
             float_share: dice.pick(&[20, 40, 70]),
-            constant_share: if size < TINY_SIZE { dice.pick(&[0, 0, 0, 30, 50, 100]) } else { dice.pick(&[15, 30, 30, 50]) },
+            constant_share: if size < TINY_SIZE {
+                dice.pick(&[0, 0, 0, 30, 50, 100])
+            } else {
+                dice.pick(&[15, 30, 30, 50])
+            },
             variable_share: dice.pick(&[0, 0, 30, 100]),
             uniform_share: dice.pick(&[10, 30, 60]),
             watch_share: dice.pick(&[5, 15, 30]),
@@ -192,8 +206,12 @@ impl<'a> Plan<'a> {
             }
             let offers = |name, extension| device.has_feature(name) && device.has_extension(extension);
             self.reconvergence = match dice.below(10) {
-                5.. if offers(feature::MAXIMAL_RECONVERGENCE, "SPV_KHR_maximal_reconvergence") => Reconvergence::Maximal,
-                4 if offers(feature::SUBGROUP_UNIFORM_CONTROL_FLOW, "SPV_KHR_subgroup_uniform_control_flow") => Reconvergence::Subgroup,
+                5.. if offers(feature::MAXIMAL_RECONVERGENCE, "SPV_KHR_maximal_reconvergence") => {
+                    Reconvergence::Maximal
+                }
+                4 if offers(feature::SUBGROUP_UNIFORM_CONTROL_FLOW, "SPV_KHR_subgroup_uniform_control_flow") => {
+                    Reconvergence::Subgroup
+                }
                 _ => Reconvergence::Workgroup,
             };
         }
@@ -256,8 +274,14 @@ impl<'a> Plan<'a> {
             6..9 => {
                 let kinds = [
                     (SignedZeroInfNanPreserve, Capability::SignedZeroInfNanPreserve),
-                    dice.pick(&[(DenormPreserve, Capability::DenormPreserve), (DenormFlushToZero, Capability::DenormFlushToZero)]),
-                    dice.pick(&[(RoundingModeRTE, Capability::RoundingModeRTE), (RoundingModeRTZ, Capability::RoundingModeRTZ)]),
+                    dice.pick(&[
+                        (DenormPreserve, Capability::DenormPreserve),
+                        (DenormFlushToZero, Capability::DenormFlushToZero),
+                    ]),
+                    dice.pick(&[
+                        (RoundingModeRTE, Capability::RoundingModeRTE),
+                        (RoundingModeRTZ, Capability::RoundingModeRTZ),
+                    ]),
                 ];
                 FloatMode::Controls(kinds.map(|(mode, capability)| {
                     let is_offered = |width| self.device.has_feature(&feature::float_control(mode, width));
@@ -306,7 +330,9 @@ impl<'a> Plan<'a> {
 
     /// Whether control flow that never reconverges would rule out instructions that the case is meant to have.
     pub fn wants_uniform_flow(&self) -> bool {
-        self.barriers || (self.subgroups && self.reconvergence != Reconvergence::Maximal) || self.stage == Stage::Fragment
+        self.barriers
+            || (self.subgroups && self.reconvergence != Reconvergence::Maximal)
+            || self.stage == Stage::Fragment
     }
 
     pub fn workgroup_invocations(&self) -> u32 {

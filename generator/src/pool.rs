@@ -46,14 +46,21 @@ impl Pool {
 
     /// The loose values of the innermost scope, which the caller must bring to an output.
     pub fn take_loose(&mut self) -> Vec<Value> {
-        self.entries[self.floor..].iter_mut().filter_map(|(value, loose)| std::mem::take(loose).then_some(*value)).collect()
+        self.entries[self.floor..]
+            .iter_mut()
+            .filter_map(|(value, loose)| std::mem::take(loose).then_some(*value))
+            .collect()
     }
 }
 
 impl Builder<'_> {
     pub fn open_scope(&mut self) -> Scope {
         let values = self.frame.pool.len();
-        Scope { values, places: self.frame.places.len(), outer_floor: std::mem::replace(&mut self.frame.pool.floor, values) }
+        Scope {
+            values,
+            places: self.frame.places.len(),
+            outer_floor: std::mem::replace(&mut self.frame.pool.floor, values),
+        }
     }
 
     /// Brings all that the scope computed to an output, and forgets it.
@@ -115,7 +122,11 @@ impl Builder<'_> {
 
     /// A constant or an input of which `facts` hold.
     pub fn source(&mut self, ty: Ty, facts: Facts) -> Value {
-        let value = if self.dice.chance(100 - self.plan.constant_share) { self.input(ty, facts) } else { self.constant(ty, facts) };
+        let value = if self.dice.chance(100 - self.plan.constant_share) {
+            self.input(ty, facts)
+        } else {
+            self.constant(ty, facts)
+        };
         self.unsure |= !value.is_settled();
         value
     }
@@ -221,14 +232,16 @@ impl Builder<'_> {
 
     fn derive(&mut self, ty: Ty) -> Option<Value> {
         let is_near = |other: Ty| {
-            (other.is_plain() && other.scalar == ty.scalar) || (other.is_int() && other.count == ty.count && !ty.is_float())
+            (other.is_plain() && other.scalar == ty.scalar)
+                || (other.is_int() && other.count == ty.count && !ty.is_float())
         };
         let x = self.find(|value| value.ty != ty && is_near(value.ty) && value.is_settled())?;
         Some(if x.ty.scalar == ty.scalar {
             let positions: SmallVec<[u32; 16]> = (0..ty.count).map(|_| self.dice.below(x.ty.count.into())).collect();
             self.swizzle(x, &positions)
         } else if ty.is_bool() {
-            let (op, y) = (self.dice.pick(&[Op::SLessThan, Op::UGreaterThan, Op::SGreaterThanEqual]), self.operand(x.ty));
+            let (op, y) =
+                (self.dice.pick(&[Op::SLessThan, Op::UGreaterThan, Op::SGreaterThanEqual]), self.operand(x.ty));
             self.test(op, x, y)
         } else {
             self.cast(x, ty.scalar)

@@ -22,9 +22,10 @@ pub fn scalar_capability(scalar: Scalar) -> Option<Capability> {
 fn extension_of(capability: Capability) -> Option<(&'static str, Version)> {
     use Capability::*;
     Some(match capability {
-        StorageBuffer16BitAccess | UniformAndStorageBuffer16BitAccess | StoragePushConstant16 | StorageInputOutput16 => {
-            ("SPV_KHR_16bit_storage", Version(1, 3))
-        }
+        StorageBuffer16BitAccess
+        | UniformAndStorageBuffer16BitAccess
+        | StoragePushConstant16
+        | StorageInputOutput16 => ("SPV_KHR_16bit_storage", Version(1, 3)),
         VariablePointersStorageBuffer => ("SPV_KHR_variable_pointers", Version(1, 3)),
         DenormPreserve | DenormFlushToZero | SignedZeroInfNanPreserve | RoundingModeRTE | RoundingModeRTZ => {
             ("SPV_KHR_float_controls", Version(1, 4))
@@ -51,7 +52,8 @@ impl Plan<'_> {
     }
 
     pub fn offers(&self, capability: Capability) -> bool {
-        self.device.has(capability) && self.needed_extension(capability).is_none_or(|name| self.device.has_extension(name))
+        self.device.has(capability)
+            && self.needed_extension(capability).is_none_or(|name| self.device.has_extension(name))
     }
 }
 

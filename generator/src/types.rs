@@ -211,7 +211,11 @@ impl Builder<'_> {
     }
 
     pub fn members(&self, ty: Ty) -> Option<&Members> {
-        if let Form::Aggregate(position) = ty.form { Some(&self.types.aggregates[usize::from(position)].1) } else { None }
+        if let Form::Aggregate(position) = ty.form {
+            Some(&self.types.aggregates[usize::from(position)].1)
+        } else {
+            None
+        }
     }
 
     pub fn is_struct(&self, ty: Ty) -> bool {
@@ -244,7 +248,11 @@ impl Builder<'_> {
 
     /// Whether `test` holds of each scalar and vector in a type.
     pub fn all_leaves(&self, ty: Ty, test: &dyn Fn(Ty) -> bool) -> bool {
-        if ty.is_plain() { test(ty) } else { (0..self.member_count(ty)).all(|at| self.all_leaves(self.member(ty, at), test)) }
+        if ty.is_plain() {
+            test(ty)
+        } else {
+            (0..self.member_count(ty)).all(|at| self.all_leaves(self.member(ty, at), test))
+        }
     }
 
     pub fn any_count(&mut self) -> u8 {
@@ -280,7 +288,11 @@ impl Builder<'_> {
     }
 
     pub fn number_type(&mut self) -> Ty {
-        if !self.plan.floats.is_empty() && self.dice.chance(self.plan.float_share) { self.float_type() } else { self.int_type() }
+        if !self.plan.floats.is_empty() && self.dice.chance(self.plan.float_share) {
+            self.float_type()
+        } else {
+            self.int_type()
+        }
     }
 
     pub fn plain_type(&mut self) -> Ty {

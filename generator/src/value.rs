@@ -28,7 +28,10 @@ pub enum Facts {
     /// Any bits. The floats inside an array or struct are always [ordinary](Facts::ordinary).
     Unknown,
     /// Read as unsigned.
-    Int { low: u64, high: u64 },
+    Int {
+        low: u64,
+        high: u64,
+    },
     Float(Span),
 }
 

@@ -18,7 +18,19 @@ use crate::{
 /// Any number of one of these leave the same value in any order.
 const COMMUTATIVE: &[Op] = {
     use Op::*;
-    &[AtomicIAdd, AtomicISub, AtomicIIncrement, AtomicIDecrement, AtomicSMin, AtomicUMin, AtomicSMax, AtomicUMax, AtomicAnd, AtomicOr, AtomicXor]
+    &[
+        AtomicIAdd,
+        AtomicISub,
+        AtomicIIncrement,
+        AtomicIDecrement,
+        AtomicSMin,
+        AtomicUMin,
+        AtomicSMax,
+        AtomicUMax,
+        AtomicAnd,
+        AtomicOr,
+        AtomicXor,
+    ]
 };
 
 pub const FAMILY: Family = {
@@ -43,7 +55,8 @@ fn has_own_memory(b: &Builder) -> bool {
 
 fn atomic_type(b: &mut Builder, feature: &str) -> Ty {
     let ty = b.int_type().component();
-    let is_wide = ty.width() == 64 && (b.plan.is_kernel() || b.has_feature(feature)) && b.try_require(Capability::Int64Atomics);
+    let is_wide =
+        ty.width() == 64 && (b.plan.is_kernel() || b.has_feature(feature)) && b.try_require(Capability::Int64Atomics);
     if is_wide { ty } else { ty.with(if ty.scalar.is_signed() { Scalar::I32 } else { Scalar::U32 }) }
 }
 
@@ -53,8 +66,14 @@ fn atomic(b: &mut Builder, op: Op, pointer: Pointer) -> Option<Value> {
     let (scope, relaxed) = (b.uint(scope as u32).id.0, b.uint(0).id.0);
     let mut args = Words::from_slice(&[pointer.id.0, scope, relaxed]);
     match op {
-        Op::AtomicLoad | Op::AtomicIIncrement | Op::AtomicIDecrement | Op::AtomicFlagClear | Op::AtomicFlagTestAndSet => {}
-        Op::AtomicCompareExchange => args.extend([relaxed, b.operand(pointer.ty).id.0, b.int_in(pointer.ty, 0, 2).id.0]),
+        Op::AtomicLoad
+        | Op::AtomicIIncrement
+        | Op::AtomicIDecrement
+        | Op::AtomicFlagClear
+        | Op::AtomicFlagTestAndSet => {}
+        Op::AtomicCompareExchange => {
+            args.extend([relaxed, b.operand(pointer.ty).id.0, b.int_in(pointer.ty, 0, 2).id.0])
+        }
         _ => args.push(b.value(pointer.ty).id.0),
     }
     if !op.has_result() {

@@ -11,7 +11,20 @@ use crate::{
 
 const LINKS: &[Op] = {
     use Op::*;
-    &[IAdd, ISub, IMul, UDiv, SDiv, UMod, BitwiseAnd, BitwiseOr, BitwiseXor, ShiftLeftLogical, ShiftRightLogical, ShiftRightArithmetic]
+    &[
+        IAdd,
+        ISub,
+        IMul,
+        UDiv,
+        SDiv,
+        UMod,
+        BitwiseAnd,
+        BitwiseOr,
+        BitwiseXor,
+        ShiftLeftLogical,
+        ShiftRightLogical,
+        ShiftRightArithmetic,
+    ]
 };
 
 pub const FAMILY: Family = {

@@ -173,7 +173,8 @@ fn construct_vector(b: &mut Builder, _: Opcode) {
         while left > 0 {
             let longest = if takes_vectors { left.min(count - 1) } else { 1 };
             let length = b.dice.pick(&[1, 1, 1, 2, 3, 4]).min(longest);
-            let part = if parts.is_empty() && first.ty.count <= longest { first } else { b.operand(ty.resized(length)) };
+            let part =
+                if parts.is_empty() && first.ty.count <= longest { first } else { b.operand(ty.resized(length)) };
             left -= part.ty.count;
             parts.push(part);
         }

@@ -27,7 +27,12 @@ pub const FAMILY: Family = {
             core(&[Bitcast], 2, has_floats, float_to_bits),
             core(&[Bitcast], 2, has_floats, bits_to_float),
             glsl(&[PackSnorm4x8, PackUnorm4x8, PackSnorm2x16, PackUnorm2x16, PackHalf2x16], 1, has_floats, pack),
-            glsl(&[UnpackSnorm4x8, UnpackUnorm4x8, UnpackSnorm2x16, UnpackUnorm2x16, UnpackHalf2x16], 1, has_floats, unpack),
+            glsl(
+                &[UnpackSnorm4x8, UnpackUnorm4x8, UnpackSnorm2x16, UnpackUnorm2x16, UnpackHalf2x16],
+                1,
+                has_floats,
+                unpack,
+            ),
             glsl(&[PackDouble2x32, UnpackDouble2x32], 2, |b| b.plan.floats.contains(&Scalar::F64), pack_double),
         ],
     }
@@ -43,7 +48,8 @@ fn has_several_widths(b: &Builder) -> bool {
 
 /// One of `scalars` or else the 32-bit `usual`, with a width that `ty` does not have.
 fn other_width(b: &mut Builder, ty: Ty, scalars: &[Scalar], usual: Scalar) -> Ty {
-    let others: Vec<Scalar> = scalars.iter().copied().chain([usual]).filter(|other| other.width() != ty.width()).collect();
+    let others: Vec<Scalar> =
+        scalars.iter().copied().chain([usual]).filter(|other| other.width() != ty.width()).collect();
     ty.with(b.dice.pick(&others))
 }
 
@@ -88,7 +94,8 @@ fn cast_ints(b: &mut Builder, op: Opcode) {
     let x = b.some_int();
     let (bits, scalar) = (x.ty.width() * u32::from(x.ty.count), b.int_type().scalar);
     let count = bits / scalar.width();
-    let is_whole = bits.is_multiple_of(scalar.width()) && (count <= 4 || u8::try_from(count).is_ok_and(|count| b.plan.counts.contains(&count)));
+    let is_whole = bits.is_multiple_of(scalar.width())
+        && (count <= 4 || u8::try_from(count).is_ok_and(|count| b.plan.counts.contains(&count)));
     // OpenCL gives a vector of three the size of four.
     let ty = if is_whole && scalar != x.ty.scalar && !(b.plan.is_kernel() && (count == 3 || x.ty.count == 3)) {
         Ty::vector(scalar, count as u8)
@@ -125,7 +132,8 @@ fn float_to_int(b: &mut Builder, op: Opcode) {
     let (float_type, scalar, is_signed) = (b.likely_float_type(), b.int_type().scalar, op_of(op) == Op::ConvertFToS);
     let ty = if is_signed { float_type.with(scalar) } else { float_type.with(scalar).unsigned() };
     // A little short of the integers' ends, to which an operand of less precision could round.
-    let high = ((ty.width() as f32 - f32::from(is_signed)).exp2() * 0.984_375).min(if float_type.scalar == Scalar::F16 { 60_000.0 } else { f32::MAX });
+    let high = ((ty.width() as f32 - f32::from(is_signed)).exp2() * 0.984_375)
+        .min(if float_type.scalar == Scalar::F16 { 60_000.0 } else { f32::MAX });
     let saturates = b.plan.is_kernel() && b.dice.chance(40);
     let x = if saturates {
         b.value(float_type)
@@ -148,7 +156,11 @@ fn resize_float(b: &mut Builder, op: Opcode) {
     let mut x = b.some_float();
     let ty = other_width(b, x.ty, &b.plan.floats.clone(), Scalar::F32);
     if ty.width() < x.ty.width() && !(b.probing && b.plan.keeps_specials()) {
-        x = if b.probing || b.dice.chance(20) { b.float_in(x.ty, -60_000.0, 60_000.0) } else { b.tame(x, Grid::limit(ty.scalar)) };
+        x = if b.probing || b.dice.chance(20) {
+            b.float_in(x.ty, -60_000.0, 60_000.0)
+        } else {
+            b.tame(x, Grid::limit(ty.scalar))
+        };
     }
     let result = b.op(op, ty, &[x]).spanning(x.span());
     rounding(b, result);
@@ -174,7 +186,11 @@ fn bits_type(b: &Builder, ty: Ty) -> Option<Ty> {
 fn float_to_bits(b: &mut Builder, op: Opcode) {
     let float_type = b.likely_float_type();
     let Some(ty) = bits_type(b, float_type) else { return };
-    let x = if b.probing { b.nonzero_float(float_type, 0.001, 60_000.0) } else { nonzero(b, float_type, Grid::ordinary(float_type.scalar)) };
+    let x = if b.probing {
+        b.nonzero_float(float_type, 0.001, 60_000.0)
+    } else {
+        nonzero(b, float_type, Grid::ordinary(float_type.scalar))
+    };
     let result = b.op(op, ty, &[x]);
     b.keep(result);
 }
@@ -197,7 +213,10 @@ fn bits_to_float(b: &mut Builder, op: Opcode) {
 }
 
 fn pack(b: &mut Builder, op: Opcode) {
-    let ty = Ty::vector(Scalar::F32, if matches!(op, Opcode::Glsl(Glsl::PackSnorm4x8 | Glsl::PackUnorm4x8)) { 4 } else { 2 });
+    let ty = Ty::vector(
+        Scalar::F32,
+        if matches!(op, Opcode::Glsl(Glsl::PackSnorm4x8 | Glsl::PackUnorm4x8)) { 4 } else { 2 },
+    );
     let x = if op == Opcode::Glsl(Glsl::PackHalf2x16) {
         nonzero(b, ty, Grid::ordinary(Scalar::F16))
     } else {

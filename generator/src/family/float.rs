@@ -17,8 +17,18 @@ use crate::{
 const COMPARISONS: &[Op] = {
     use Op::*;
     &[
-        FOrdEqual, FUnordEqual, FOrdNotEqual, FUnordNotEqual, FOrdLessThan, FUnordLessThan, FOrdGreaterThan, FUnordGreaterThan,
-        FOrdLessThanEqual, FUnordLessThanEqual, FOrdGreaterThanEqual, FUnordGreaterThanEqual,
+        FOrdEqual,
+        FUnordEqual,
+        FOrdNotEqual,
+        FUnordNotEqual,
+        FOrdLessThan,
+        FUnordLessThan,
+        FOrdGreaterThan,
+        FUnordGreaterThan,
+        FOrdLessThanEqual,
+        FUnordLessThanEqual,
+        FOrdGreaterThanEqual,
+        FUnordGreaterThanEqual,
     ]
 };
 
@@ -69,7 +79,11 @@ fn decorate_exact(b: &mut Builder, result: Value, operands: [Value; 2]) {
             b.fast_math(result, mode);
         }
         _ if b.dice.chance(8) => b.pin(result),
-        _ if b.plan.relaxed_precision && result.ty.scalar == Scalar::F32 && fits_half(result) && operands.into_iter().all(fits_half) => {
+        _ if b.plan.relaxed_precision
+            && result.ty.scalar == Scalar::F32
+            && fits_half(result)
+            && operands.into_iter().all(fits_half) =>
+        {
             b.decorate(result, Decoration::RelaxedPrecision);
             // It may then be kept in 16 bits, and so must start no longer expression.
             return b.output(result);
@@ -231,7 +245,11 @@ fn round(b: &mut Builder, op: Opcode) {
 fn unit(b: &mut Builder, op: Opcode) {
     let x = b.some_float();
     let result = b.op(op, x.ty, &[x]);
-    b.keep(if op == Opcode::Glsl(Glsl::FSign) { leaf_of(result, x, -1.0, 1.0, 0) } else { leaf_of(result, x, 0.0, 1.0, fraction_of(x)) });
+    b.keep(if op == Opcode::Glsl(Glsl::FSign) {
+        leaf_of(result, x, -1.0, 1.0, 0)
+    } else {
+        leaf_of(result, x, 0.0, 1.0, fraction_of(x))
+    });
 }
 
 fn extremum(b: &mut Builder, op: Opcode) {
@@ -262,7 +280,9 @@ fn step(b: &mut Builder, op: Opcode) {
 
 fn multiply_add(b: &mut Builder, op: Opcode) {
     let (ty, is_exact) = (b.likely_float_type(), !b.probing && b.dice.chance(85));
-    let operands: Values = (0..3).map(|_| if is_exact { b.exact(ty, Grid::factor(ty.scalar, 4)) } else { moderate_float(b, ty) }).collect();
+    let operands: Values = (0..3)
+        .map(|_| if is_exact { b.exact(ty, Grid::factor(ty.scalar, 4)) } else { moderate_float(b, ty) })
+        .collect();
     let [x, y, z] = [0, 1, 2].map(|at| operands[at].span());
     let span = if op == Opcode::Glsl(Glsl::Fma) {
         x.times(y).plus(z)

@@ -28,7 +28,12 @@ pub const FAMILY: Family = {
             core(&[Load], 5, has_room, interpolated),
             glsl(&[Glsl::InterpolateAtCentroid, Glsl::InterpolateAtSample], 1, can_interpolate, interpolated),
             core(&[Load], 3, always, built_in),
-            core(&[DPdx, DPdy, Fwidth, DPdxFine, DPdyFine, FwidthFine, DPdxCoarse, DPdyCoarse, FwidthCoarse], 1, has_whole_quads, derivative),
+            core(
+                &[DPdx, DPdy, Fwidth, DPdxFine, DPdyFine, FwidthFine, DPdxCoarse, DPdyCoarse, FwidthCoarse],
+                1,
+                has_whole_quads,
+                derivative,
+            ),
         ],
     }
 };
@@ -56,7 +61,8 @@ fn declare(b: &mut Builder, ty: Ty, origin: Facts, slopes: Option<[Vec<f32>; 2]>
 
 fn flat(b: &mut Builder, op: Opcode) {
     let ty = b.number_type();
-    let is_kept = ty.width() == 32 || (ty.width() == 16 && b.dice.flip() && b.try_require(Capability::StorageInputOutput16));
+    let is_kept =
+        ty.width() == 32 || (ty.width() == 16 && b.dice.flip() && b.try_require(Capability::StorageInputOutput16));
     let ty = Ty::vector(if is_kept { ty.scalar } else { Scalar::I32 }, ty.count.min(4));
     let variable = declare(b, ty, Facts::ordinary(ty.scalar), None);
     b.editor.decorate(variable, Decoration::Flat, &[]);
@@ -83,7 +89,8 @@ fn built_in(b: &mut Builder, _: Opcode) {
     let value = if b.dice.chance(20) {
         b.built_in(BuiltIn::FrontFacing)
     } else {
-        let (coordinate, positions) = (b.built_in(BuiltIn::FragCoord), b.dice.pick::<&[u32]>(&[&[0], &[1], &[0, 1], &[1, 0, 0]]));
+        let (coordinate, positions) =
+            (b.built_in(BuiltIn::FragCoord), b.dice.pick::<&[u32]>(&[&[0], &[1], &[0, 1], &[1, 0, 0]]));
         b.swizzle(coordinate, positions)
     };
     b.keep(value);

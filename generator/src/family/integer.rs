@@ -15,7 +15,18 @@ use crate::{
 
 pub const COMPARISONS: &[Op] = {
     use Op::*;
-    &[IEqual, INotEqual, ULessThan, SLessThan, ULessThanEqual, SLessThanEqual, UGreaterThan, SGreaterThan, UGreaterThanEqual, SGreaterThanEqual]
+    &[
+        IEqual,
+        INotEqual,
+        ULessThan,
+        SLessThan,
+        ULessThanEqual,
+        SLessThanEqual,
+        UGreaterThan,
+        SGreaterThan,
+        UGreaterThanEqual,
+        SGreaterThanEqual,
+    ]
 };
 
 pub const FAMILY: Family = {
@@ -31,7 +42,12 @@ pub const FAMILY: Family = {
             core(&[UDiv, UMod], 4, always, divide_unsigned),
             core(&[SDiv, SRem, SMod], 4, always, divide_signed),
             core(&[IAdd, ISub, IMul, SNegate, ShiftLeftLogical], 1, |b| b.since(4), without_wrap),
-            core(&[IAddCarry, ISubBorrow, UMulExtended, SMulExtended], 2, |b| in_shader(b) || b.plan.beyond_opencl_c, extended),
+            core(
+                &[IAddCarry, ISubBorrow, UMulExtended, SMulExtended],
+                2,
+                |b| in_shader(b) || b.plan.beyond_opencl_c,
+                extended,
+            ),
             core(&[BitCount], 2, always, count_bits),
             core(&[BitReverse], 2, in_shader, count_bits),
             core(&[BitFieldInsert, BitFieldSExtract, BitFieldUExtract], 3, in_shader, bit_field),
@@ -147,7 +163,11 @@ fn some_word(b: &mut Builder) -> Value {
 
 /// Vulkan takes only 32-bit bases without `maintenance9`.
 fn bit_base(b: &mut Builder) -> Value {
-    if b.plan.is_kernel() || (b.plan.signed_remainders && b.has_feature(feature::MAINTENANCE_9) && b.since(6)) { b.some_int() } else { some_word(b) }
+    if b.plan.is_kernel() || (b.plan.signed_remainders && b.has_feature(feature::MAINTENANCE_9) && b.since(6)) {
+        b.some_int()
+    } else {
+        some_word(b)
+    }
 }
 
 fn count_bits(b: &mut Builder, op: Opcode) {
@@ -279,7 +299,19 @@ fn dot(b: &mut Builder, op: Opcode) {
 fn position(b: &mut Builder, _: Opcode) {
     use BuiltIn::*;
     let names: &[BuiltIn] = if b.plan.is_kernel() {
-        &[GlobalInvocationId, LocalInvocationId, WorkgroupId, NumWorkgroups, WorkgroupSize, GlobalSize, GlobalOffset, WorkDim, GlobalLinearId, LocalInvocationIndex, EnqueuedWorkgroupSize]
+        &[
+            GlobalInvocationId,
+            LocalInvocationId,
+            WorkgroupId,
+            NumWorkgroups,
+            WorkgroupSize,
+            GlobalSize,
+            GlobalOffset,
+            WorkDim,
+            GlobalLinearId,
+            LocalInvocationIndex,
+            EnqueuedWorkgroupSize,
+        ]
     } else if b.plan.full_subgroups {
         &[WorkgroupId, NumWorkgroups]
     } else {

@@ -12,7 +12,12 @@ pub const FAMILY: Family = {
         weight: |plan| if plan.has_matrices() { 3 } else { 0 },
         probes: true,
         rows: &[
-            core(&[MatrixTimesVector, VectorTimesMatrix, MatrixTimesMatrix, MatrixTimesScalar, OuterProduct], 2, always, product),
+            core(
+                &[MatrixTimesVector, VectorTimesMatrix, MatrixTimesMatrix, MatrixTimesScalar, OuterProduct],
+                2,
+                always,
+                product,
+            ),
             core(&[Transpose], 2, always, transpose),
         ],
     }

@@ -72,7 +72,11 @@ impl Builder<'_> {
 
     /// The ids of a scope, and of semantics that order the given memory both ways.
     fn ordering(&mut self, scope: Scope, memory: MemorySemantics) -> [u32; 2] {
-        let order = if self.plan.is_kernel() { MemorySemantics::SEQUENTIALLY_CONSISTENT } else { MemorySemantics::ACQUIRE_RELEASE };
+        let order = if self.plan.is_kernel() {
+            MemorySemantics::SEQUENTIALLY_CONSISTENT
+        } else {
+            MemorySemantics::ACQUIRE_RELEASE
+        };
         [self.uint(scope as u32).id.0, self.uint((order | memory).bits()).id.0]
     }
 
@@ -106,9 +110,12 @@ fn slot(array: Id, ty: Ty) -> Place {
 
 fn new_place(b: &mut Builder, must_be_writable: bool) -> Place {
     let ty = b.stored_type();
-    let (content, read_only) = (Some(Facts::ordinary(ty.scalar)), b.dice.pick(&[Table::Inputs, Table::Uniforms, Table::Push]));
+    let (content, read_only) =
+        (Some(Facts::ordinary(ty.scalar)), b.dice.pick(&[Table::Inputs, Table::Uniforms, Table::Push]));
     let shared = match b.dice.below(10) {
-        3 if has_workgroup_memory(b) && let Some(array) = b.workgroup_array(ty) => {
+        3 if has_workgroup_memory(b)
+            && let Some(array) = b.workgroup_array(ty) =>
+        {
             let value = b.ordinary(ty);
             b.write(slot(array, ty), value);
             b.frame.places.push(slot(array, ty));
@@ -123,7 +130,13 @@ fn new_place(b: &mut Builder, must_be_writable: bool) -> Place {
             Place { is_writable: in_shader(b), ..Place::variable(variable, class, ty) }
         }
         // What a helper invocation stores is lost.
-        6 | 7 if b.plan.stage != Stage::Fragment && b.can_hold(Table::Outputs, ty) && (!has_padding(b, ty) || b.dice.chance(15)) => b.add_member(Table::Outputs, ty, content),
+        6 | 7
+            if b.plan.stage != Stage::Fragment
+                && b.can_hold(Table::Outputs, ty)
+                && (!has_padding(b, ty) || b.dice.chance(15)) =>
+        {
+            b.add_member(Table::Outputs, ty, content)
+        }
         8 | 9 if !must_be_writable && b.can_hold(read_only, ty) => b.add_member(read_only, ty, content),
         _ => return b.declare_variable(ty),
     };
@@ -184,7 +197,8 @@ fn copy(b: &mut Builder, _: Opcode) {
     let from = some_place(b, false);
     let mut source = b.pointer_into(from);
     // Both must point to one type, which a layout changes.
-    let keeps_type = |b: &Builder, ty: Ty, place: Place| !ty.is_aggregate() || b.plan.is_kernel() || place.layout.is_none();
+    let keeps_type =
+        |b: &Builder, ty: Ty, place: Place| !ty.is_aggregate() || b.plan.is_kernel() || place.layout.is_none();
     if source.is_packed || !keeps_type(b, source.ty, from) {
         let value = b.load(source);
         let temporary = b.variable(value.ty);

@@ -22,7 +22,13 @@ use dissent_case::{
     spirv::{GlslStd450Op, OpenclStd100Op, StorageClass},
 };
 
-use crate::{builder::Builder, checksum::SUM, dice::Dice, interface::Table, plan::{Plan, Stage}};
+use crate::{
+    builder::Builder,
+    checksum::SUM,
+    dice::Dice,
+    interface::Table,
+    plan::{Plan, Stage},
+};
 
 const FAMILIES: &[Family] = &[
     integer::FAMILY,

@@ -32,7 +32,13 @@ fn declare(b: &mut Builder, op: Op, ty: Ty, args: &[u32], facts: Facts) -> Value
 fn leaf(b: &mut Builder, ty: Ty, facts: Facts) -> Value {
     if ty.count > 1 {
         let parts: Values = (0..ty.count).map(|_| operand(b, ty.component(), facts)).collect();
-        return declare(b, Op::SpecConstantComposite, ty, &parts.iter().map(|part| part.id.0).collect::<Words>(), facts);
+        return declare(
+            b,
+            Op::SpecConstantComposite,
+            ty,
+            &parts.iter().map(|part| part.id.0).collect::<Words>(),
+            facts,
+        );
     }
     let (scalar, default) = (ty.scalar, b.draw(ty.scalar, facts));
     let constant = match (scalar, default) {
@@ -55,7 +61,11 @@ fn operand(b: &mut Builder, ty: Ty, facts: Facts) -> Value {
 }
 
 fn apply(b: &mut Builder, op: Op, ty: Ty, operands: &[Value], literals: &[u32]) -> Value {
-    let args: Words = [op as u32].into_iter().chain(operands.iter().map(|operand| operand.id.0)).chain(literals.iter().copied()).collect();
+    let args: Words = [op as u32]
+        .into_iter()
+        .chain(operands.iter().map(|operand| operand.id.0))
+        .chain(literals.iter().copied())
+        .collect();
     declare(b, Op::SpecConstantOp, ty, &args, Facts::Unknown)
 }
 
@@ -78,8 +88,18 @@ fn extend(b: &mut Builder, x: Value) -> Value {
     };
     match b.dice.below(10) {
         0..3 => binary(b, x, &[IAdd, ISub, IMul, BitwiseAnd, BitwiseOr, BitwiseXor], any),
-        3 => binary(b, x, &[ShiftLeftLogical, ShiftRightLogical, ShiftRightArithmetic], Facts::int(0, u64::from(ty.width()) - 1)),
-        4 => binary(b, x, if ty.scalar.is_signed() { &[SDiv] } else { &[SDiv, UDiv, UMod] }, Facts::int(1, ty.mask() - 1)),
+        3 => binary(
+            b,
+            x,
+            &[ShiftLeftLogical, ShiftRightLogical, ShiftRightArithmetic],
+            Facts::int(0, u64::from(ty.width()) - 1),
+        ),
+        4 => binary(
+            b,
+            x,
+            if ty.scalar.is_signed() { &[SDiv] } else { &[SDiv, UDiv, UMod] },
+            Facts::int(1, ty.mask() - 1),
+        ),
         5 => {
             let positive = binary(b, x, &[ShiftRightLogical], Facts::int(1, 2));
             binary(b, positive, &[SRem, SMod], Facts::int(1, ty.mask() >> 1))
@@ -88,7 +108,8 @@ fn extend(b: &mut Builder, x: Value) -> Value {
             let (comparison, y) = (b.dice.pick(COMPARISONS), operand(b, ty, any));
             let (holds, flag) = (apply(b, comparison, ty.boolean(), &[x, y], &[]), operand(b, ty.boolean(), any));
             let logic = b.dice.pick(&[LogicalAnd, LogicalOr, LogicalEqual, LogicalNotEqual, LogicalNot]);
-            let condition = apply(b, logic, ty.boolean(), &[holds, flag][..if logic == LogicalNot { 1 } else { 2 }], &[]);
+            let condition =
+                apply(b, logic, ty.boolean(), &[holds, flag][..if logic == LogicalNot { 1 } else { 2 }], &[]);
             apply(b, Select, ty, &[condition, x, y], &[])
         }
         7 if ty.count > 1 => {
@@ -98,8 +119,14 @@ fn extend(b: &mut Builder, x: Value) -> Value {
             let order: Words = (0..ty.count).map(|_| b.dice.below(2 * u32::from(ty.count))).collect();
             apply(b, VectorShuffle, ty, &[x, whole], &order)
         }
-        8 if let other = ty.with(b.int_type().scalar) && other.width() != ty.width() => {
-            if b.since(4) && b.dice.flip() { apply(b, UConvert, other.unsigned(), &[x], &[]) } else { apply(b, SConvert, other, &[x], &[]) }
+        8 if let other = ty.with(b.int_type().scalar)
+            && other.width() != ty.width() =>
+        {
+            if b.since(4) && b.dice.flip() {
+                apply(b, UConvert, other.unsigned(), &[x], &[])
+            } else {
+                apply(b, SConvert, other, &[x], &[])
+            }
         }
         _ => {
             let op = b.dice.pick(&[SNegate, Not]);

@@ -27,25 +27,57 @@ pub const FAMILY: Family = {
         probes: true,
         rows: &[
             core(&[GroupNonUniformElect], 2, |b| can(b, Needs::GroupNonUniform), elect),
-            core(&[GroupNonUniformAll, GroupNonUniformAny, GroupNonUniformAllEqual], 2, |b| can(b, Needs::GroupNonUniformVote), vote),
+            core(
+                &[GroupNonUniformAll, GroupNonUniformAny, GroupNonUniformAllEqual],
+                2,
+                |b| can(b, Needs::GroupNonUniformVote),
+                vote,
+            ),
             core(&[GroupNonUniformBallot], 3, can_ballot, ballot),
             core(&[GroupNonUniformInverseBallot], 2, can_ballot, inverse_ballot),
             core(&[GroupNonUniformBallotBitExtract, GroupNonUniformBallotBitCount], 2, can_ballot, read_ballot),
             core(&[GroupNonUniformBallotFindLSB, GroupNonUniformBallotFindMSB], 2, can_ballot, read_ballot),
             core(&[GroupNonUniformBroadcastFirst], 3, can_ballot, broadcast_first),
             core(&[GroupNonUniformBroadcast], 3, can_ballot, permute),
-            core(&[GroupNonUniformShuffle, GroupNonUniformShuffleXor], 4, |b| can_permute(b, Needs::GroupNonUniformShuffle), permute),
-            core(&[GroupNonUniformShuffleUp, GroupNonUniformShuffleDown], 3, |b| can_permute(b, Needs::GroupNonUniformShuffleRelative), permute),
+            core(
+                &[GroupNonUniformShuffle, GroupNonUniformShuffleXor],
+                4,
+                |b| can_permute(b, Needs::GroupNonUniformShuffle),
+                permute,
+            ),
+            core(
+                &[GroupNonUniformShuffleUp, GroupNonUniformShuffleDown],
+                3,
+                |b| can_permute(b, Needs::GroupNonUniformShuffleRelative),
+                permute,
+            ),
             core(&[GroupNonUniformRotateKHR], 3, |b| can_permute(b, Needs::GroupNonUniformRotateKHR), rotate),
             core(&[GroupNonUniformQuadBroadcast, GroupNonUniformQuadSwap], 3, can_use_quads, quad),
             core(
-                &[GroupNonUniformIAdd, GroupNonUniformIMul, GroupNonUniformSMin, GroupNonUniformUMin, GroupNonUniformSMax, GroupNonUniformUMax],
+                &[
+                    GroupNonUniformIAdd,
+                    GroupNonUniformIMul,
+                    GroupNonUniformSMin,
+                    GroupNonUniformUMin,
+                    GroupNonUniformSMax,
+                    GroupNonUniformUMax,
+                ],
                 3,
                 can_combine,
                 combine_ints,
             ),
-            core(&[GroupNonUniformBitwiseAnd, GroupNonUniformBitwiseOr, GroupNonUniformBitwiseXor], 2, can_combine, combine_ints),
-            core(&[GroupNonUniformLogicalAnd, GroupNonUniformLogicalOr, GroupNonUniformLogicalXor], 2, can_combine, combine_booleans),
+            core(
+                &[GroupNonUniformBitwiseAnd, GroupNonUniformBitwiseOr, GroupNonUniformBitwiseXor],
+                2,
+                can_combine,
+                combine_ints,
+            ),
+            core(
+                &[GroupNonUniformLogicalAnd, GroupNonUniformLogicalOr, GroupNonUniformLogicalXor],
+                2,
+                can_combine,
+                combine_booleans,
+            ),
             core(
                 &[GroupNonUniformFAdd, GroupNonUniformFMul, GroupNonUniformFMin, GroupNonUniformFMax],
                 2,
@@ -92,14 +124,14 @@ fn can_combine(b: &Builder) -> bool {
     can(b, Capability::GroupNonUniformArithmetic)
 }
 
-
 fn can_partition(b: &Builder) -> bool {
     b.plan.partitions && can(b, Capability::GroupNonUniformPartitionedEXT)
 }
 
 /// Helper invocations surely take part only in quad operations.
 fn can_use_quads(b: &Builder) -> bool {
-    let in_fragment = b.plan.stage == Stage::Fragment && b.frame.is_uniform() && b.has_feature(feature::SUBGROUPS_IN_FRAGMENT);
+    let in_fragment =
+        b.plan.stage == Stage::Fragment && b.frame.is_uniform() && b.has_feature(feature::SUBGROUPS_IN_FRAGMENT);
     (in_fragment || can_ballot(b)) && b.offers(Capability::GroupNonUniformQuad)
 }
 
@@ -230,7 +262,11 @@ fn read_ballot(b: &mut Builder, op: Opcode) {
         op => {
             // Some bit below the subgroup size must be set.
             let bit = 1 << b.dice.below(4);
-            let set = if b.dice.flip() { b.built_in(BuiltIn::SubgroupEqMask) } else { b.literal(Scalar::U32, &[bit, 0, 0, 0]) };
+            let set = if b.dice.flip() {
+                b.built_in(BuiltIn::SubgroupEqMask)
+            } else {
+                b.literal(Scalar::U32, &[bit, 0, 0, 0])
+            };
             let mask = b.binary(Op::BitwiseOr, mask, set);
             group_op(b, op, Ty::U32, None, &[mask]).within(0, 127)
         }
@@ -271,7 +307,10 @@ fn permute(b: &mut Builder, op: Opcode) {
     let result = if capability == Capability::GroupNonUniformShuffleRelative {
         let (lane, last) = (b.built_in(BuiltIn::SubgroupLocalInvocationId), last_lane(b));
         let source = b.binary(from_lane.expect("it is relative"), lane, operand);
-        let (exists, read) = (b.test(Op::ULessThanEqual, source, last), if_active(b, |b, _| b.binary(Op::BitwiseAnd, source, last), read, x));
+        let (exists, read) = (
+            b.test(Op::ULessThanEqual, source, last),
+            if_active(b, |b, _| b.binary(Op::BitwiseAnd, source, last), read, x),
+        );
         b.select(exists, read, x)
     } else {
         if_active(b, |b, lane| from_lane.map_or(operand, |op| b.binary(op, lane, operand)), read, x)
@@ -322,7 +361,11 @@ fn quad(b: &mut Builder, op: Opcode) {
 fn partition(b: &mut Builder) -> Value {
     b.require(Capability::GroupNonUniformPartitionedEXT);
     b.frame.is_collective = true;
-    let key = if b.dice.flip() { b.int_in(Ty::U32, 0, 2) } else { lane_value(b, |ty| ty.is_int() || ty.is_bool(), |b| b.int_type()) };
+    let key = if b.dice.flip() {
+        b.int_in(Ty::U32, 0, 2)
+    } else {
+        lane_value(b, |ty| ty.is_int() || ty.is_bool(), |b| b.int_type())
+    };
     b.op(Op::GroupNonUniformPartitionEXT, BALLOT, &[key]).spreading(Spread::Varying)
 }
 

@@ -26,7 +26,8 @@ impl Builder<'_> {
             Some(known) => known.1,
             None => self.declare_built_in(built_in, ty),
         };
-        let value = self.in_prologue(|b| b.op_with(Op::Load, ty, &[variable.0], &[], &[])).spreading(spread).knowing(facts);
+        let value =
+            self.in_prologue(|b| b.op_with(Op::Load, ty, &[variable.0], &[], &[])).spreading(spread).knowing(facts);
         self.frame.built_ins.push((built_in, value));
         value
     }
@@ -40,7 +41,9 @@ impl Builder<'_> {
             GlobalInvocationId => (size.resized(3), Varying, Facts::int(0, large)),
             LocalInvocationId => (size.resized(3), Varying, Facts::int(0, invocations - 1)),
             WorkgroupId | GlobalOffset => (size.resized(3), Uniform, Facts::int(0, large)),
-            NumWorkgroups | WorkgroupSize | GlobalSize | EnqueuedWorkgroupSize => (size.resized(3), Uniform, Facts::int(1, large)),
+            NumWorkgroups | WorkgroupSize | GlobalSize | EnqueuedWorkgroupSize => {
+                (size.resized(3), Uniform, Facts::int(1, large))
+            }
             LocalInvocationIndex => (size, Varying, Facts::int(0, invocations - 1)),
             GlobalLinearId => (size, Varying, Facts::int(0, large)),
             WorkDim => (Ty::U32, Uniform, Facts::int(1, 3)),
@@ -83,7 +86,8 @@ impl Builder<'_> {
             Stage::Compute if b.plan.full_subgroups => {
                 b.require(Capability::GroupNonUniform);
                 let [subgroup, size] = [BuiltIn::SubgroupId, BuiltIn::SubgroupSize].map(|name| b.built_in(name));
-                let (first, lane) = (b.binary(Op::IMul, subgroup, size), b.built_in(BuiltIn::SubgroupLocalInvocationId));
+                let (first, lane) =
+                    (b.binary(Op::IMul, subgroup, size), b.built_in(BuiltIn::SubgroupLocalInvocationId));
                 b.binary(Op::IAdd, first, lane)
             }
             Stage::Compute => b.built_in(BuiltIn::LocalInvocationIndex),

@@ -69,7 +69,10 @@ impl Builder<'_> {
             self.require(Capability::Kernel);
             // Drivers built on the LLVM translator choose their library of built-ins by this, and most modules have it.
             if self.dice.chance(90) {
-                self.editor.module.debug.insert(0, Inst::effect(Op::Source, &[SourceLanguage::OpenCL_C as u32, 200_000]));
+                self.editor
+                    .module
+                    .debug
+                    .insert(0, Inst::effect(Op::Source, &[SourceLanguage::OpenCL_C as u32, 200_000]));
             }
             [AddressingModel::Physical64 as u32, MemoryModel::OpenCL as u32]
         } else {
@@ -77,7 +80,8 @@ impl Builder<'_> {
             [AddressingModel::Logical as u32, MemoryModel::GLSL450 as u32]
         };
         let lists_all = self.since(4);
-        let is_listed = |class| lists_all || class == StorageClass::Input as u32 || class == StorageClass::Output as u32;
+        let is_listed =
+            |class| lists_all || class == StorageClass::Input as u32 || class == StorageClass::Output as u32;
         let module = &mut self.editor.module;
         let mut declaration = Inst::effect(Op::EntryPoint, &[model as u32, entry.0]).with_string(name);
         let variables = module.globals.iter().filter(|inst| inst.op == Op::Variable && is_listed(inst.word(0)));
@@ -103,7 +107,9 @@ impl Builder<'_> {
         }
         let (mode, extension) = match self.plan.reconvergence {
             Reconvergence::Workgroup => return,
-            Reconvergence::Subgroup => (ExecutionMode::SubgroupUniformControlFlowKHR, "SPV_KHR_subgroup_uniform_control_flow"),
+            Reconvergence::Subgroup => {
+                (ExecutionMode::SubgroupUniformControlFlowKHR, "SPV_KHR_subgroup_uniform_control_flow")
+            }
             Reconvergence::Maximal => (ExecutionMode::MaximallyReconvergesKHR, "SPV_KHR_maximal_reconvergence"),
         };
         self.editor.extension(extension);
@@ -150,7 +156,8 @@ impl Builder<'_> {
             Stage::Kernel => {
                 let global = [0, 1, 2].map(|axis| plan.workgroup[axis] * plan.groups[axis]);
                 let dimensions = global.iter().rposition(|&size| size > 1).unwrap_or(0) as u32 + 1;
-                let offset = [0, 1, 2].map(|axis| if axis < dimensions && dice.chance(30) { dice.below(100) } else { 0 });
+                let offset =
+                    [0, 1, 2].map(|axis| if axis < dimensions && dice.chance(30) { dice.below(100) } else { 0 });
                 let given = |(_, argument): &(Inst, Argument)| match argument {
                     Argument::Value(bytes) if bytes.is_empty() => Argument::Value(by_value.clone()),
                     _ => argument.clone(),
@@ -165,7 +172,9 @@ impl Builder<'_> {
         let mut contents = self.table_contents(dice);
         let mut ids = vec![ResourceId(0); self.interface.resources.len()];
         for set in 0..self.plan.input_sets as usize {
-            let mut content_of = |resource| contents.iter_mut().find(|table| table.0 == resource).map(|table| std::mem::take(&mut table.1[set]));
+            let mut content_of = |resource| {
+                contents.iter_mut().find(|table| table.0 == resource).map(|table| std::mem::take(&mut table.1[set]))
+            };
             for (at, (Resource { name, kind, bytes }, is_per_step)) in self.interface.resources.iter().enumerate() {
                 if *is_per_step {
                     let bytes = content_of(Some(ResourceId(at))).unwrap_or_else(|| bytes.clone());

@@ -147,15 +147,19 @@ impl Builder<'_> {
 
     /// An earlier member with that content, if the table has plenty.
     pub(super) fn spare_member(&mut self, table: Table, ty: Ty, content: Facts) -> Option<Place> {
-        let members = Some(&self.interface.records[table as usize].members).filter(|members| members.len() >= PLENTY)?;
+        let members =
+            Some(&self.interface.records[table as usize].members).filter(|members| members.len() >= PLENTY)?;
         let start = self.dice.index(members.len());
         let mut earlier = (start..members.len()).chain(0..start).take(4 * PLENTY);
-        earlier.find(|&at| members[at].ty == ty && members[at].content == Some(content)).map(|at| self.member_place(table, at))
+        earlier
+            .find(|&at| members[at].ty == ty && members[at].content == Some(content))
+            .map(|at| self.member_place(table, at))
     }
 
     fn member_place(&self, table: Table, position: usize) -> Place {
         let Member { ty, layout, .. } = self.interface.records[table as usize].members[position];
-        let (base, is_writable) = (Base::Member(table, position as u32), matches!(table, Table::Outputs | Table::Totals));
+        let (base, is_writable) =
+            (Base::Member(table, position as u32), matches!(table, Table::Outputs | Table::Totals));
         Place { base, class: self.class(table), ty, layout: Some(layout), is_writable }
     }
 
@@ -195,9 +199,14 @@ impl Builder<'_> {
             if members.is_empty() {
                 continue;
             }
-            let types: Words = members.iter().map(|member| self.memory_type(member.ty, Some(member.layout)).0).collect();
+            let types: Words =
+                members.iter().map(|member| self.memory_type(member.ty, Some(member.layout)).0).collect();
             let record = self.editor.distinct(Op::TypeStruct, Id::NONE, &types);
-            if self.plan.is_kernel() { self.declare_pointer(table, record) } else { self.declare_block(table, record, &members) }
+            if self.plan.is_kernel() {
+                self.declare_pointer(table, record)
+            } else {
+                self.declare_block(table, record, &members)
+            }
         }
     }
 
@@ -219,7 +228,9 @@ impl Builder<'_> {
         let mut capabilities = Vec::new();
         for (position, member) in (0..).zip(members) {
             self.place_member(record, position, member.ty, member.layout, member.offset);
-            self.each_scalar(member.ty, member.layout, 0, &mut |_, scalar| capabilities.extend(self.storage_capability(table, scalar)));
+            self.each_scalar(member.ty, member.layout, 0, &mut |_, scalar| {
+                capabilities.extend(self.storage_capability(table, scalar))
+            });
         }
         capabilities.dedup();
         capabilities.into_iter().for_each(|capability| self.require(capability));
@@ -228,7 +239,8 @@ impl Builder<'_> {
         }
         let mut block = record;
         if table.is_per_invocation() {
-            let (array, stride) = (self.editor.distinct(Op::TypeRuntimeArray, Id::NONE, &[record.0]), self.stride(table));
+            let (array, stride) =
+                (self.editor.distinct(Op::TypeRuntimeArray, Id::NONE, &[record.0]), self.stride(table));
             self.editor.decorate(array, Decoration::ArrayStride, &[stride]);
             block = self.editor.distinct(Op::TypeStruct, Id::NONE, &[array.0]);
             self.editor.decorate_member(block, 0, Decoration::Offset, &[0]);
@@ -237,7 +249,11 @@ impl Builder<'_> {
             }
         }
         let is_storage = !matches!(table, Table::Uniforms | Table::Push);
-        self.editor.decorate(block, if is_storage && self.plan.buffer_blocks { Decoration::BufferBlock } else { Decoration::Block }, &[]);
+        self.editor.decorate(
+            block,
+            if is_storage && self.plan.buffer_blocks { Decoration::BufferBlock } else { Decoration::Block },
+            &[],
+        );
         let (class, id) = (self.class(table), self.record(table).id);
         let variable = Inst::new(Op::Variable, self.editor.pointer(class, block), id, &[class as u32]);
         self.editor.module.globals.push(variable);
@@ -257,16 +273,22 @@ impl Builder<'_> {
     /// For each table that has members: its buffer, if it has one, and its bytes for each input set.
     pub(super) fn table_contents(&self, dice: &mut Dice) -> Vec<(Option<ResourceId>, Vec<Vec<u8>>)> {
         let sampler = Sampler { hints: &self.hints, specials: self.plan.keeps_specials() };
-        let tables = Table::ALL.into_iter().zip(&self.interface.records).filter(|(_, record)| !record.members.is_empty());
+        let tables =
+            Table::ALL.into_iter().zip(&self.interface.records).filter(|(_, record)| !record.members.is_empty());
         let contents = tables.map(|(table, record)| {
             let mut cells = Vec::new();
             for member in &record.members {
                 let Some(facts) = member.content else { continue };
                 self.each_scalar(member.ty, member.layout, member.offset, &mut |offset, scalar| {
-                    cells.push((offset as usize, scalar, if member.ty.is_aggregate() { Facts::ordinary(scalar) } else { facts }));
+                    cells.push((
+                        offset as usize,
+                        scalar,
+                        if member.ty.is_aggregate() { Facts::ordinary(scalar) } else { facts },
+                    ));
                 });
             }
-            let (stride, records) = (self.stride(table) as usize, if table.is_per_invocation() { self.plan.invocations() } else { 1 });
+            let (stride, records) =
+                (self.stride(table) as usize, if table.is_per_invocation() { self.plan.invocations() } else { 1 });
             let set = |_| {
                 let mut bytes = vec![FILLER; stride * records as usize];
                 for &(offset, scalar, facts) in &cells {

@@ -22,7 +22,11 @@ const MAX_ATTACHMENTS: usize = 4;
 impl Builder<'_> {
     /// A value from outside of which `facts` hold. Most differ from invocation to invocation.
     pub fn input(&mut self, ty: Ty, facts: Facts) -> Value {
-        if !self.probing && self.dice.chance(15) { self.uniform_input(ty, facts) } else { self.input_from(Table::Inputs, ty, facts) }
+        if !self.probing && self.dice.chance(15) {
+            self.uniform_input(ty, facts)
+        } else {
+            self.input_from(Table::Inputs, ty, facts)
+        }
     }
 
     /// The same for all invocations.
@@ -30,7 +34,9 @@ impl Builder<'_> {
         let tables = self.dice.pick(&[[Table::Uniforms, Table::Push], [Table::Push, Table::Uniforms]]);
         match tables.into_iter().find(|&table| self.can_hold(table, ty)) {
             Some(table) => self.input_from(table, ty, facts),
-            None if ty.is_plain() && ty.count <= 4 && self.can_hold(Table::Uniforms, SUM) => self.input_from(Table::Uniforms, ty, facts),
+            None if ty.is_plain() && ty.count <= 4 && self.can_hold(Table::Uniforms, SUM) => {
+                self.input_from(Table::Uniforms, ty, facts)
+            }
             None => self.constant(ty, facts),
         }
     }
@@ -46,7 +52,9 @@ impl Builder<'_> {
     /// An input of a type that the table cannot hold, from inputs of types that it can.
     fn indirect_input(&mut self, table: Table, ty: Ty, facts: Facts) -> Value {
         if !ty.is_plain() {
-            let part = |b: &mut Self, member: Ty| b.input_from(table, member, if ty.is_aggregate() { Facts::ordinary(member.scalar) } else { facts });
+            let part = |b: &mut Self, member: Ty| {
+                b.input_from(table, member, if ty.is_aggregate() { Facts::ordinary(member.scalar) } else { facts })
+            };
             let parts: Values = (0..self.member_count(ty)).map(|at| part(self, self.member(ty, at))).collect();
             return self.construct(ty, &parts);
         }
@@ -114,7 +122,8 @@ impl Builder<'_> {
     /// A new fragment output of that type, while there are attachments left.
     fn attachment_for(&mut self, ty: Ty) -> Option<Place> {
         let location = self.interface.attachments.len();
-        let is_open = self.plan.stage == Stage::Fragment && self.frame.signature.is_none() && location < MAX_ATTACHMENTS;
+        let is_open =
+            self.plan.stage == Stage::Fragment && self.frame.signature.is_none() && location < MAX_ATTACHMENTS;
         let channels = match ty.count {
             _ if !is_open || !ty.is_plain() => return None,
             1 => Channels::R,
@@ -128,7 +137,8 @@ impl Builder<'_> {
             Scalar::F32 => Encoding::Float32,
             _ => return None,
         };
-        let format = Some(Format::new(channels, encoding)).filter(|&format| self.plan.device.format(format).attachment)?;
+        let format =
+            Some(Format::new(channels, encoding)).filter(|&format| self.plan.device.format(format).attachment)?;
         let image = Image { dimension: Dimension::D2, format, extent: self.plan.workgroup, layers: None, levels: 1 };
         let attachment = self.add_resource("colour", ResourceKind::Image(image), vec![0x4d; image.byte_size()], true);
         self.interface.attachments.push(attachment);

@@ -77,7 +77,8 @@ fn only_the_bytes_that_a_case_needs_are_taken() {
 #[test]
 fn cases_have_about_the_size_asked_for() {
     for size in [100, 500, 5000] {
-        let mut sizes: Vec<usize> = (0..21).map(|seed| from_seed(seed, &of_profile(Profile::All, size)).instruction_count()).collect();
+        let mut sizes: Vec<usize> =
+            (0..21).map(|seed| from_seed(seed, &of_profile(Profile::All, size)).instruction_count()).collect();
         sizes.sort_unstable();
         assert!((0.8..1.35).contains(&(sizes[10] as f64 / f64::from(size))), "{size}: {sizes:?}");
     }
@@ -85,10 +86,16 @@ fn cases_have_about_the_size_asked_for() {
 
 #[test]
 fn profiles_have_what_they_are_named_for() {
-    let marks = [(Profile::Swizzle, "VectorShuffle"), (Profile::Subgroup, "GroupNonUniform"), (Profile::Gather, "Gather"), (Profile::OpenCl, "PtrAccessChain")];
+    let marks = [
+        (Profile::Swizzle, "VectorShuffle"),
+        (Profile::Subgroup, "GroupNonUniform"),
+        (Profile::Gather, "Gather"),
+        (Profile::OpenCl, "PtrAccessChain"),
+    ];
     for (profile, mark) in marks {
         let cases: Vec<Case> = (0..40).map(|seed| from_seed(seed, &of_profile(profile, 400))).collect();
-        let marked = cases.iter().filter(|case| case.modules[0].body().any(|inst| inst.op.name().contains(mark))).count();
+        let marked =
+            cases.iter().filter(|case| case.modules[0].body().any(|inst| inst.op.name().contains(mark))).count();
         assert!(marked >= 32, "{profile}: {marked} of 40");
         assert!(cases.iter().all(|case| profile.suits(case.api)));
     }
@@ -98,7 +105,12 @@ fn profiles_have_what_they_are_named_for() {
 fn a_pipeline_runs_on_several_input_sets() {
     for seed in 0..40 {
         let case = from_seed(seed, &of_profile(Profile::Compute, 300));
-        let inputs: BTreeSet<_> = case.resources.iter().filter(|resource| resource.name.starts_with("inputs")).map(|resource| &resource.bytes).collect();
+        let inputs: BTreeSet<_> = case
+            .resources
+            .iter()
+            .filter(|resource| resource.name.starts_with("inputs"))
+            .map(|resource| &resource.bytes)
+            .collect();
         assert!(case.steps.iter().all(|step| matches!(step, Step::Dispatch { .. })));
         assert!(case.pipelines.len() == 1 && case.steps.len() >= 2 && inputs.len() == case.steps.len(), "seed {seed}");
     }
@@ -109,8 +121,18 @@ fn cases_need_no_more_than_their_device_has() {
     use Capability::*;
     let devices = [
         modest(Api::Vulkan, Version(1, 0), &[Shader], &[]),
-        modest(Api::Vulkan, Version(1, 3), &[Shader, Int8, Int16, Float16, GroupNonUniform, GroupNonUniformVote], &[feature::FRAGMENT_STORES]),
-        modest(Api::Vulkan, Version(1, 6), &[Shader, Int64, Float64, GroupNonUniform, GroupNonUniformBallot, GroupNonUniformArithmetic], &[]),
+        modest(
+            Api::Vulkan,
+            Version(1, 3),
+            &[Shader, Int8, Int16, Float16, GroupNonUniform, GroupNonUniformVote],
+            &[feature::FRAGMENT_STORES],
+        ),
+        modest(
+            Api::Vulkan,
+            Version(1, 6),
+            &[Shader, Int64, Float64, GroupNonUniform, GroupNonUniformBallot, GroupNonUniformArithmetic],
+            &[],
+        ),
         modest(Api::OpenCl, Version(1, 0), &[Addresses, Kernel, Int8, Int16, Int64], &[feature::CL_ADDRESSES_64]),
     ];
     for (number, device) in devices.iter().enumerate() {
@@ -124,7 +146,12 @@ fn cases_need_no_more_than_their_device_has() {
 #[test]
 fn avoided_atoms_stay_out() {
     let atom = |op, scalar, variant| Atom { opcode: Opcode::Core(op), scalar, variant };
-    let avoid = [atom(Op::SDiv, Some(Scalar::I32), 0), atom(Op::BitReverse, Some(Scalar::U32), 0), atom(Op::LoopMerge, None, 1), atom(Op::Switch, Some(Scalar::U32), 0)];
+    let avoid = [
+        atom(Op::SDiv, Some(Scalar::I32), 0),
+        atom(Op::BitReverse, Some(Scalar::U32), 0),
+        atom(Op::LoopMerge, None, 1),
+        atom(Op::Switch, Some(Scalar::U32), 0),
+    ];
     let seen = |avoid| {
         let config = Config { avoid, ..of_profile(Profile::Compute, 600) };
         (0..60).flat_map(|seed| atoms(&from_seed(seed, &config))).collect::<BTreeSet<_>>()

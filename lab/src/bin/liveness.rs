@@ -42,7 +42,9 @@ fn main() -> Result<()> {
 }
 
 fn names<'a>(opcodes: impl Iterator<Item = &'a Opcode>) -> String {
-    Some(opcodes.map(Opcode::to_string).collect::<Vec<_>>().join(" ")).filter(|names| !names.is_empty()).unwrap_or("none".into())
+    Some(opcodes.map(Opcode::to_string).collect::<Vec<_>>().join(" "))
+        .filter(|names| !names.is_empty())
+        .unwrap_or("none".into())
 }
 
 fn opcodes(cases: &Cases, files: &[PathBuf]) -> Result<()> {
@@ -53,9 +55,15 @@ fn opcodes(cases: &Cases, files: &[PathBuf]) -> Result<()> {
         Opcode::OpenCl(_) => "OpenCL.std",
     };
     for set in ["core", "GLSL.std.450", "OpenCL.std"] {
-        let at = |level| reach.iter().filter(move |&(opcode, &reached)| set_of(opcode) == set && reached == level).map(|row| row.0);
-        let [unproven, present, checked] = [Reach::Unproven, Reach::Present, Reach::Checked].map(|level| at(level).count());
-        println!("{set}: {} appear; {checked} reach a checked output; {present} compute nothing", unproven + present + checked);
+        let at = |level| {
+            reach.iter().filter(move |&(opcode, &reached)| set_of(opcode) == set && reached == level).map(|row| row.0)
+        };
+        let [unproven, present, checked] =
+            [Reach::Unproven, Reach::Present, Reach::Checked].map(|level| at(level).count());
+        println!(
+            "{set}: {} appear; {checked} reach a checked output; {present} compute nothing",
+            unproven + present + checked
+        );
         println!("  not seen to reach one: {}", names(at(Reach::Unproven)));
     }
     for file in files {
@@ -66,7 +74,9 @@ fn opcodes(cases: &Cases, files: &[PathBuf]) -> Result<()> {
         let mut missing = BTreeSet::new();
         for module in &modules {
             let index = Index::new(module);
-            missing.extend(module.insts().map(|inst| Opcode::of(inst, &index)).filter(|opcode| !reach.contains_key(opcode)));
+            missing.extend(
+                module.insts().map(|inst| Opcode::of(inst, &index)).filter(|opcode| !reach.contains_key(opcode)),
+            );
         }
         println!("{}: not generated: {}", file.display(), names(missing.iter()));
     }
@@ -74,10 +84,15 @@ fn opcodes(cases: &Cases, files: &[PathBuf]) -> Result<()> {
 }
 
 fn survival(cases: &Cases) -> Result<()> {
-    let target = discover(&[], &|name| name.starts_with("spirv-opt"))?.targets.pop().context("spirv-opt is not installed")?;
+    let target =
+        discover(&[], &|name| name.starts_with("spirv-opt"))?.targets.pop().context("spirv-opt is not installed")?;
     let shares = liveness::survival(cases, &mut Worker::new(&target))?;
     let [low, median, high] = [1, 2, 3].map(|quarter| 100.0 * shares[shares.len() * quarter / 4]);
-    println!("{} took {} cases; a median of {median:.0}% of instructions survives (quartiles {low:.0}% and {high:.0}%)", target.build.name, shares.len());
+    println!(
+        "{} took {} cases; a median of {median:.0}% of instructions survives (quartiles {low:.0}% and {high:.0}%)",
+        target.build.name,
+        shares.len()
+    );
     Ok(())
 }
 
@@ -87,6 +102,12 @@ fn speed(cases: &Cases) {
         time.tv_sec as f64 + time.tv_nsec as f64 / 1e9
     };
     let (config, start) = (Config { profile: cases.profile, size: cases.size, ..Config::default() }, seconds());
-    let instructions: usize = (cases.seed..).take(cases.count as usize).map(|seed| dissent_generator::from_seed(seed, &config).instruction_count()).sum();
-    println!("{instructions} instructions, with their inputs; {:.2} million a CPU-second", instructions as f64 / (seconds() - start) / 1e6);
+    let instructions: usize = (cases.seed..)
+        .take(cases.count as usize)
+        .map(|seed| dissent_generator::from_seed(seed, &config).instruction_count())
+        .sum();
+    println!(
+        "{instructions} instructions, with their inputs; {:.2} million a CPU-second",
+        instructions as f64 / (seconds() - start) / 1e6
+    );
 }

@@ -26,12 +26,19 @@ struct Args {
 }
 
 fn subject(args: &Args) -> Result<Subject> {
-    let is_wanted = |name: &str| args.target.as_ref().map_or(name.starts_with("llvm-") && name.ends_with("-O0"), |wanted| wanted == name);
+    let is_wanted = |name: &str| {
+        args.target.as_ref().map_or(name.starts_with("llvm-") && name.ends_with("-O0"), |wanted| wanted == name)
+    };
     if is_wanted(Subject::REFERENCE) {
         return Ok(Subject::Reference);
     }
     let target = discover(&[], &is_wanted)?.targets.pop().context("no such target; see `dissent targets`")?;
-    Ok(if args.layers { target.with_validation_layers().context("the target has no validation layers")? } else { target }.into())
+    Ok(if args.layers {
+        target.with_validation_layers().context("the target has no validation layers")?
+    } else {
+        target
+    }
+    .into())
 }
 
 fn main() -> Result<ExitCode> {
@@ -44,7 +51,9 @@ fn main() -> Result<ExitCode> {
     })?;
     let mut unchecked: Vec<_> = report.unchecked.iter().collect();
     unchecked.sort_by_key(|&(_, &count)| std::cmp::Reverse(count));
-    let show = |&(source, count): &(&Option<Opcode>, &usize)| format!("{} {count}", source.map_or("other".into(), |source| source.to_string()));
+    let show = |&(source, count): &(&Option<Opcode>, &usize)| {
+        format!("{} {count}", source.map_or("other".into(), |source| source.to_string()))
+    };
     println!("most unchecked values come from: {}", unchecked.iter().take(12).map(show).collect::<Vec<_>>().join(", "));
     let share = 100.0 * report.checked as f64 / report.written as f64;
     println!(

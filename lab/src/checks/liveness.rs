@@ -30,7 +30,8 @@ pub fn opcodes(cases: &Cases) -> BTreeMap<Opcode, Reach> {
         let mut tries = BTreeMap::new();
         case.modules[0].visit(|inst| {
             let opcode = Opcode::of(inst, &index);
-            let computes = inst.ty.is_some() && !matches!(inst.op, Op::Function | Op::FunctionParameter | Op::Variable | Op::Undef);
+            let computes = inst.ty.is_some()
+                && !matches!(inst.op, Op::Function | Op::FunctionParameter | Op::Variable | Op::Undef);
             let known = reach.entry(opcode).or_insert(if computes { Reach::Unproven } else { Reach::Present });
             if *known != Reach::Unproven || *tries.entry(opcode).and_modify(|count| *count += 1).or_insert(0) >= TRIES {
                 return;

@@ -34,27 +34,34 @@ impl Report {
 }
 
 /// For a driver, cases are narrowed to its device. Otherwise they use every feature, at each subgroup size in turn.
-pub fn run(cases: &Cases, judge: &mut Judge, validator: &Validator, mut on_failure: impl FnMut(Failure)) -> Result<Report> {
+pub fn run(
+    cases: &Cases,
+    judge: &mut Judge,
+    validator: &Validator,
+    mut on_failure: impl FnMut(Failure),
+) -> Result<Report> {
     let mut report = Report::default();
     let subject = judge.subject().clone();
-    let driver = [Api::Vulkan, Api::OpenCl].into_iter().find_map(|api| subject.device(api)).filter(|_| subject.is_driver());
+    let driver =
+        [Api::Vulkan, Api::OpenCl].into_iter().find_map(|api| subject.device(api)).filter(|_| subject.is_driver());
     for seed in cases.seeds() {
         let case = match driver {
             Some(device) => generate_for(cases, seed, device),
             None => at_some_subgroup_size(cases, seed),
         };
         report.instructions += case.instruction_count();
-        let problem = match case.check().err().map(|invalid| invalid.to_string()).or_else(|| invalidity(validator, &case)) {
-            Some(problem) => Some(problem),
-            None => match judge.judge(&case) {
-                Ok(judgement) => {
-                    report.count(judgement.seen(&case), &judgement.allowed);
-                    describe(&case, &judgement)
-                }
-                Err(error @ dissent_targets::Error::Layers { .. }) => Some(error.to_string()),
-                Err(error) => return Err(error.into()),
-            },
-        };
+        let problem =
+            match case.check().err().map(|invalid| invalid.to_string()).or_else(|| invalidity(validator, &case)) {
+                Some(problem) => Some(problem),
+                None => match judge.judge(&case) {
+                    Ok(judgement) => {
+                        report.count(judgement.seen(&case), &judgement.allowed);
+                        describe(&case, &judgement)
+                    }
+                    Err(error @ dissent_targets::Error::Layers { .. }) => Some(error.to_string()),
+                    Err(error) => return Err(error.into()),
+                },
+            };
         if let Some(problem) = problem {
             report.failures += 1;
             on_failure(cases.failure(seed, problem, &[(&subject.build().name, &case)])?);
@@ -64,7 +71,10 @@ pub fn run(cases: &Cases, judge: &mut Judge, validator: &Validator, mut on_failu
 }
 
 fn generate_for(cases: &Cases, seed: u64, device: &Device) -> Case {
-    dissent_generator::from_seed(seed, &Config { profile: cases.profile, size: cases.size, device: Some(device), avoid: &[] })
+    dissent_generator::from_seed(
+        seed,
+        &Config { profile: cases.profile, size: cases.size, device: Some(device), avoid: &[] },
+    )
 }
 
 fn at_some_subgroup_size(cases: &Cases, seed: u64) -> Case {
@@ -81,7 +91,12 @@ fn describe(case: &Case, judgement: &Judgement) -> Option<String> {
     let first = judgement.wrong.first().map(|wrong| {
         let (cell, name) = (wrong.cell, &case[wrong.resource].name);
         let source = cell.writer.map(|writer| format!(" from {}", writer.value)).unwrap_or_default();
-        format!("{name}[{}]{source} is {}, not {}", cell.offset, cell.scalar.show(wrong.actual), cell.allow.show(cell.scalar))
+        format!(
+            "{name}[{}]{source} is {}, not {}",
+            cell.offset,
+            cell.scalar.show(wrong.actual),
+            cell.allow.show(cell.scalar)
+        )
     });
     let detail = first.unwrap_or_else(|| judgement.detail.clone());
     // A case may be defined and yet write nothing to check: every fragment is discarded, or its one result is free.

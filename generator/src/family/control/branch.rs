@@ -37,7 +37,10 @@ fn find_jump(b: &mut Builder, spread: Spread) -> Option<Jump> {
     if b.frame.exits.iter().all(|exit| flow <= exit.flow) {
         if let Some(signature) = &b.frame.signature {
             jumps.extend((flow <= signature.return_flow).then_some(Jump::Return));
-        } else if b.emitted > b.plan.size / 2 && !b.plan.barriers && (flow == Spread::Uniform || !b.plan.wants_uniform_flow() || b.dice.chance(30)) {
+        } else if b.emitted > b.plan.size / 2
+            && !b.plan.barriers
+            && (flow == Spread::Uniform || !b.plan.wants_uniform_flow() || b.dice.chance(30))
+        {
             // Only late in the program, or most of it would run for few invocations.
             jumps.push(Jump::Return);
         }
@@ -80,10 +83,16 @@ fn two_ways(b: &mut Builder, condition: Value, jump: Option<Jump>, known: Option
         b.arrive(merge, &carried);
     }
     b.selection_merge(b.label_of(merge));
-    if known.is_none() && b.dice.chance(25) { b.branch_if(condition, second, first) } else { b.branch_if(condition, first, second) }
+    if known.is_none() && b.dice.chance(25) {
+        b.branch_if(condition, second, first)
+    } else {
+        b.branch_if(condition, first, second)
+    }
     let sum = b.frame.sum;
     b.nested(condition.spread, |b| {
-        for (label, jump, known) in [(first, jump, known), (second, None, None)].into_iter().take(1 + usize::from(has_else)) {
+        for (label, jump, known) in
+            [(first, jump, known), (second, None, None)].into_iter().take(1 + usize::from(has_else))
+        {
             (b.frame.label, b.frame.sum) = (label, sum);
             let (scope, size) = (b.open_scope(), b.arm_size());
             if let Some(known) = known {
@@ -123,7 +132,11 @@ fn rare_condition(b: &mut Builder, spread: Spread) -> Value {
 /// Quads may be broken from here on, so no enclosing loop may have relied on them.
 pub fn can_discard(b: &Builder) -> bool {
     let is_free = !b.frame.sealed && b.frame.exits.iter().all(|exit| exit.flow == Spread::Varying);
-    b.plan.stage == Stage::Fragment && b.frame.signature.is_none() && can_nest(b) && is_free && b.emitted > b.plan.size / 3
+    b.plan.stage == Stage::Fragment
+        && b.frame.signature.is_none()
+        && can_nest(b)
+        && is_free
+        && b.emitted > b.plan.size / 3
 }
 
 pub fn discard(b: &mut Builder, opcode: Opcode) {

@@ -77,7 +77,8 @@ fn define(b: &mut Builder) -> Helper {
     let mut parameters = Vec::new();
     for _ in 0..b.dice.below(4) {
         let is_pointer = b.dice.chance(35);
-        parameters.push((if is_pointer { b.stored_type() } else { b.recent_type(|_| true).unwrap_or(Ty::U32) }, is_pointer));
+        parameters
+            .push((if is_pointer { b.stored_type() } else { b.recent_type(|_| true).unwrap_or(Ty::U32) }, is_pointer));
     }
     let result = match b.dice.below(5) {
         0 | 1 => Outcome::Checksum,
@@ -95,7 +96,11 @@ fn define(b: &mut Builder) -> Helper {
         let (pointee, id) = (b.type_id(ty), b.fresh());
         let declared = if is_pointer { b.editor.pointer(StorageClass::Function, pointee) } else { pointee };
         declarations.push(Inst::new(Op::FunctionParameter, declared, id, &[]));
-        if is_pointer { places.push(Place::variable(id, StorageClass::Function, ty)) } else { values.push(Value::ordinary(id, ty)) }
+        if is_pointer {
+            places.push(Place::variable(id, StorageClass::Function, ty))
+        } else {
+            values.push(Value::ordinary(id, ty))
+        }
     }
     let sum_place = if result == Outcome::Checksum { None } else { places.pop() };
     let signature = Signature { parameters, result, sum_place, return_flow };
@@ -112,7 +117,15 @@ fn define(b: &mut Builder) -> Helper {
     let flow = if frame.is_collective { (frame.flow, frame.scattered) } else { (Spread::Varying, true) };
     let (repeats, result_type, control) = (frame.repeats, b.result_type(result), b.control_hint(Op::Function));
     let id = b.add_function(frame, result_type, control, declarations);
-    Helper { id, signature, captures, flow, repeats, iterations: b.iterations - iterations, instructions: b.emitted + b.inlined - emitted }
+    Helper {
+        id,
+        signature,
+        captures,
+        flow,
+        repeats,
+        iterations: b.iterations - iterations,
+        instructions: b.emitted + b.inlined - emitted,
+    }
 }
 
 /// An earlier helper that may be called here too.

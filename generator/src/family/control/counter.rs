@@ -33,13 +33,26 @@ impl Counter {
     fn constant(b: &mut Builder, trips: u32) -> Self {
         let ty = b.int_type().component();
         let start = if b.dice.flip() { 0 } else { b.draw(ty.scalar, Facts::Unknown) };
-        let (step, by) = (b.dice.pick(&[Op::IAdd, Op::IAdd, Op::ISub]), b.dice.pick(&[1, 1, 1, 2, 3, 7, ty.mask(), ty.mask() - 1]));
-        let nth = |n: u32| start.wrapping_add(if step == Op::IAdd { by } else { by.wrapping_neg() }.wrapping_mul(n.into())) & ty.mask();
-        let attempts = (0..4).map(|_| (b.dice.pick(COMPARISONS), nth(trips).wrapping_add(b.dice.pick(&[0, 0, 1, u64::MAX])) & ty.mask()));
-        let ends = |&(test, bound): &(Op, u64)| (0..=trips).position(|n| !holds(test, ty.scalar, nth(n), bound)).is_some_and(|n| n > 0);
+        let (step, by) =
+            (b.dice.pick(&[Op::IAdd, Op::IAdd, Op::ISub]), b.dice.pick(&[1, 1, 1, 2, 3, 7, ty.mask(), ty.mask() - 1]));
+        let nth = |n: u32| {
+            start.wrapping_add(if step == Op::IAdd { by } else { by.wrapping_neg() }.wrapping_mul(n.into())) & ty.mask()
+        };
+        let attempts = (0..4).map(|_| {
+            (b.dice.pick(COMPARISONS), nth(trips).wrapping_add(b.dice.pick(&[0, 0, 1, u64::MAX])) & ty.mask())
+        });
+        let ends = |&(test, bound): &(Op, u64)| {
+            (0..=trips).position(|n| !holds(test, ty.scalar, nth(n), bound)).is_some_and(|n| n > 0)
+        };
         let (test, bound) = attempts.into_iter().find(ends).unwrap_or((Op::INotEqual, nth(trips)));
         let facts = (0..=trips).map(|n| Facts::int(nth(n), nth(n))).reduce(Facts::join).unwrap_or(Facts::Unknown);
-        Self { start: b.splat(ty, start), step: (step, b.splat(ty, by)), test: (test, b.splat(ty, bound)), facts, trips }
+        Self {
+            start: b.splat(ty, start),
+            step: (step, b.splat(ty, by)),
+            test: (test, b.splat(ty, bound)),
+            facts,
+            trips,
+        }
     }
 
     fn dynamic(b: &mut Builder, trips: u32, spread: Spread) -> Self {
@@ -50,7 +63,9 @@ impl Counter {
         let limit = b.steady_int(ty, low, high, spread);
         let [zero, one] = [0, 1].map(|bits| b.splat(ty, bits));
         let (start, step, test) = match kind {
-            0..4 => (zero, Op::IAdd, (b.dice.pick(&[Op::ULessThan, Op::SLessThan, Op::SLessThan, Op::INotEqual]), limit)),
+            0..4 => {
+                (zero, Op::IAdd, (b.dice.pick(&[Op::ULessThan, Op::SLessThan, Op::SLessThan, Op::INotEqual]), limit))
+            }
             4 => (limit, Op::ISub, (b.dice.pick(&[Op::SGreaterThan, Op::UGreaterThan, Op::INotEqual]), zero)),
             _ => (limit, Op::ShiftRightLogical, (Op::INotEqual, zero)),
         };

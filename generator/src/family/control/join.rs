@@ -56,7 +56,9 @@ impl Builder<'_> {
 
     /// Ordinary values for the slots of a join, from the one at `skipped` on, not counting the checksum.
     pub(super) fn carried(&mut self, join: JoinId, skipped: usize) -> Values {
-        (1 + skipped..self.frame.joins[join.0].slots.len()).map(|at| self.ordinary(self.frame.joins[join.0].slots[at].0)).collect()
+        (1 + skipped..self.frame.joins[join.0].slots.len())
+            .map(|at| self.ordinary(self.frame.joins[join.0].slots[at].0))
+            .collect()
     }
 
     /// Records that the current block, which must end next, may branch to the join with these values.

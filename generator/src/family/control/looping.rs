@@ -82,7 +82,9 @@ impl Loop {
         let mut values = b.carried(self.header, 1);
         for (at, value) in values.iter_mut().enumerate() {
             // Phis that swap must all be read before any is written.
-            let neighbour = [at + 1, at.wrapping_sub(1)].into_iter().find_map(|at| self.others.get(at).filter(|other| other.ty == value.ty));
+            let neighbour = [at + 1, at.wrapping_sub(1)]
+                .into_iter()
+                .find_map(|at| self.others.get(at).filter(|other| other.ty == value.ty));
             match (neighbour, b.dice.below(4)) {
                 (Some(&neighbour), 1..) => *value = neighbour,
                 (_, 2..) if value.ty.is_int() => *value = b.binary(Op::IAdd, self.others[at], *value),
@@ -95,7 +97,14 @@ impl Loop {
 }
 
 pub fn counted(b: &mut Builder, _: Opcode) {
-    let shape = b.dice.pick(&[Shape::HeaderTest, Shape::While, Shape::While, Shape::MiddleTest, Shape::DoWhile, Shape::OneBlock]);
+    let shape = b.dice.pick(&[
+        Shape::HeaderTest,
+        Shape::While,
+        Shape::While,
+        Shape::MiddleTest,
+        Shape::DoWhile,
+        Shape::OneBlock,
+    ]);
     let spread = b.branch_spread();
     let counter = Counter::draw(b, MAX_REPEATS / b.frame.repeats - 1, spread);
     let types: Vec<Ty> = [counter.start.ty].into_iter().chain(b.carried_types()).collect();

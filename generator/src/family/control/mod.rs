@@ -71,7 +71,8 @@ impl Builder<'_> {
 
     /// A boolean that varies no more than `spread`.
     fn condition(&mut self, spread: Spread) -> Value {
-        let known = if self.dice.chance(40) { self.find(|value| value.ty == Ty::BOOL && value.spread <= spread) } else { None };
+        let known =
+            if self.dice.chance(40) { self.find(|value| value.ty == Ty::BOOL && value.spread <= spread) } else { None };
         if let Some(known) = known {
             return known;
         }
@@ -79,7 +80,8 @@ impl Builder<'_> {
             return self.constant(Ty::BOOL, Facts::Unknown);
         }
         let ty = self.int_type().component();
-        let x = if spread == Spread::Varying { self.some_scalar_int() } else { self.steady_int(ty, 0, ty.mask(), spread) };
+        let x =
+            if spread == Spread::Varying { self.some_scalar_int() } else { self.steady_int(ty, 0, ty.mask(), spread) };
         if self.dice.chance(30) {
             let bit = 1 << self.dice.below(3);
             let (masked, op) = (self.binary_by(Op::BitwiseAnd, x, bit), self.dice.pick(&[Op::IEqual, Op::INotEqual]));

@@ -82,7 +82,11 @@ pub fn write(b: &mut Builder, _: Opcode) {
     let coordinate = b.own_texel(at);
     store(b, &texture, coordinate, texel, optional);
     // What a helper invocation stores is lost.
-    if texture.is_two_way && b.plan.stage == Stage::Compute && encoding.sampled().width() == stored.width() && b.dice.flip() {
+    if texture.is_two_way
+        && b.plan.stage == Stage::Compute
+        && encoding.sampled().width() == stored.width()
+        && b.dice.flip()
+    {
         let again = load(b, Op::ImageRead, &texture, coordinate, Operands::default());
         b.keep(again.knowing(Facts::ordinary(ty.scalar)));
     }
@@ -91,7 +95,9 @@ pub fn write(b: &mut Builder, _: Opcode) {
 /// Scales one image to the size of another, as programs do: by a quotient that may well fall on the edge of a texel.
 pub fn scale(b: &mut Builder, _: Opcode) {
     let wish = Wish { is_2d: true, is_no_array: true, is_picture: true, ..Wish::image() };
-    let Some(source) = b.texture(Usage::Sampled, Wish { is_normalized: true, has_one_level: true, ..wish }) else { return };
+    let Some(source) = b.texture(Usage::Sampled, Wish { is_normalized: true, has_one_level: true, ..wish }) else {
+        return;
+    };
     let Some(target) = b.texture(Usage::Written, wish) else { return };
     let (pixel, level) = (b.own_texel(target), b.uint(0));
     let [source, target] = [source, target].map(|at| b.textures[at]);
@@ -119,8 +125,10 @@ pub fn scale(b: &mut Builder, _: Opcode) {
 
 pub fn update(b: &mut Builder, op: Opcode) {
     use Op::*;
-    let known = b.textures.iter().find_map(|texture| if let Usage::Updated(op) = texture.usage { Some(op) } else { None });
-    let atomic = known.unwrap_or_else(|| b.dice.pick(&[AtomicIAdd, AtomicUMax, AtomicSMin, AtomicXor, AtomicOr, AtomicAnd]));
+    let known =
+        b.textures.iter().find_map(|texture| if let Usage::Updated(op) = texture.usage { Some(op) } else { None });
+    let atomic =
+        known.unwrap_or_else(|| b.dice.pick(&[AtomicIAdd, AtomicUMax, AtomicSMin, AtomicXor, AtomicOr, AtomicAnd]));
     let Some(at) = b.texture(Usage::Updated(atomic), Wish::default()) else { return };
     let texture = b.textures[at];
     let (ty, coordinate) = (b.texel_type(&texture).component(), b.texel_within(&texture.sizes(0)));

@@ -45,7 +45,8 @@ impl Builder<'_> {
         let (sizes, slot) = (self.textures[at].sizes(0), self.textures[at].writes % SLOTS);
         self.textures[at].writes += 1;
         let index = self.index();
-        let mut rest = if slot == 0 { index } else { self.binary_by(Op::IAdd, index, (slot * self.plan.invocations()).into()) };
+        let mut rest =
+            if slot == 0 { index } else { self.binary_by(Op::IAdd, index, (slot * self.plan.invocations()).into()) };
         let mut parts = Values::new();
         for &size in &sizes[..sizes.len() - 1] {
             parts.push(self.binary_by(Op::UMod, rest, size.into()));

@@ -27,9 +27,19 @@ pub const FAMILY: Family = {
             core(&[ImageDrefGather], 3, in_shader, sample::gather),
             core(&[ImageGatherQCOM], 8, has_qcom_gather, sample::gather),
             core(&[ImageSampleExplicitLod], 10, |_| true, sample::sample),
-            core(&[ImageSampleDrefExplicitLod, ImageSampleProjExplicitLod, ImageSampleProjDrefExplicitLod], 1, in_shader, sample::sample),
             core(
-                &[ImageSampleImplicitLod, ImageSampleDrefImplicitLod, ImageSampleProjImplicitLod, ImageSampleProjDrefImplicitLod],
+                &[ImageSampleDrefExplicitLod, ImageSampleProjExplicitLod, ImageSampleProjDrefExplicitLod],
+                1,
+                in_shader,
+                sample::sample,
+            ),
+            core(
+                &[
+                    ImageSampleImplicitLod,
+                    ImageSampleDrefImplicitLod,
+                    ImageSampleProjImplicitLod,
+                    ImageSampleProjDrefImplicitLod,
+                ],
                 1,
                 |b| b.plan.stage == Stage::Fragment && b.frame.is_uniform(),
                 sample::sample,

@@ -21,7 +21,12 @@ pub fn sample(b: &mut Builder, op: Opcode) {
     let has_gradients = !is_implicit && !b.plan.is_kernel() && b.dice.chance(15);
     // Derivatives leave the level of detail open.
     let has_one_level = is_implicit || has_gradients;
-    let wish = Wish { is_no_array: is_projective, is_normalized: is_projective || has_one_level, has_one_level, ..Wish::image() };
+    let wish = Wish {
+        is_no_array: is_projective,
+        is_normalized: is_projective || has_one_level,
+        has_one_level,
+        ..Wish::image()
+    };
     let Some(at) = b.texture(if compares { Usage::Compared } else { Usage::Sampled }, wish) else { return };
     let (texture, mut optional) = (b.textures[at], Operands::default());
 
@@ -33,7 +38,8 @@ pub fn sample(b: &mut Builder, op: Opcode) {
         optional.add(ImageOperands::GRAD, &[(); 2].map(|()| b.exact(ty, Grid::new(2.0, 3))));
     }
     if !b.plan.is_kernel() && texture.sampler.normalized && b.dice.chance(30) {
-        optional.add(ImageOperands::CONST_OFFSET, &[b.constant_offset(texture.axes(), b.plan.device.limits.texel_offset)]);
+        optional
+            .add(ImageOperands::CONST_OFFSET, &[b.constant_offset(texture.axes(), b.plan.device.limits.texel_offset)]);
     }
     optional.state_signedness(b, &texture);
 
@@ -96,7 +102,9 @@ fn reference_depth(b: &mut Builder, texture: &Texture, is_exact: bool) -> Value 
 
 pub fn gather(b: &mut Builder, op: Opcode) {
     let (op, wish) = (op_of(op), Wish { is_2d: true, is_normalized: true, ..Wish::image() });
-    let Some(at) = b.texture(if op == Op::ImageDrefGather { Usage::Compared } else { Usage::Sampled }, wish) else { return };
+    let Some(at) = b.texture(if op == Op::ImageDrefGather { Usage::Compared } else { Usage::Sampled }, wish) else {
+        return;
+    };
     let (texture, level) = (b.textures[at], b.uint(0));
     let mode = (op == Op::ImageGatherQCOM).then(|| b.dice.below(4));
     let position = b.aim(&texture, level, if matches!(mode, Some(0 | 1)) { OFF_EDGES } else { OFF_CENTRES });

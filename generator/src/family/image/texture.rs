@@ -1,8 +1,8 @@
 //! The images of a case: their shapes, formats, texels and samplers, and how a module reaches them.
 
 use dissent_case::{
-    Addressing, Argument, Border, Capability, Channels, Comparison, Descriptor, Dimension, Encoding, Filter, Format, Id,
-    Image, Op, ResourceId, ResourceKind, Sampler, Scalar, feature,
+    Addressing, Argument, Border, Capability, Channels, Comparison, Descriptor, Dimension, Encoding, Filter, Format,
+    Id, Image, Op, ResourceId, ResourceKind, Sampler, Scalar, feature,
     spirv::{AccessQualifier, Decoration, Dim, ImageFormat, SamplerAddressingMode, StorageClass},
 };
 
@@ -120,8 +120,12 @@ impl Texture {
     pub fn facts(&self, is_blended: bool) -> Facts {
         match self.image.format.encoding {
             _ if !self.is_float() => Facts::Unknown,
-            Encoding::Float16 | Encoding::Float32 if !is_blended => Facts::Float(Span::leaf(-LARGEST_TEXEL, LARGEST_TEXEL, 3)),
-            Encoding::Float16 | Encoding::Float32 => Facts::Float(Span::inexact(-LARGEST_TEXEL - 0.25, LARGEST_TEXEL + 0.25)),
+            Encoding::Float16 | Encoding::Float32 if !is_blended => {
+                Facts::Float(Span::leaf(-LARGEST_TEXEL, LARGEST_TEXEL, 3))
+            }
+            Encoding::Float16 | Encoding::Float32 => {
+                Facts::Float(Span::inexact(-LARGEST_TEXEL - 0.25, LARGEST_TEXEL + 0.25))
+            }
             _ => Facts::Float(Span::inexact(-1.125, 1.125)),
         }
     }
@@ -165,17 +169,37 @@ impl Builder<'_> {
         let chain = extent.into_iter().fold(1, u32::max).ilog2() + 1;
         let levels = if may_have_levels && self.dice.flip() { self.dice.between(chain.min(2), chain) } else { 1 };
         let image = Image { dimension, format, extent, layers, levels };
-        let sampler = if is_sampled && !is_buffer { self.draw_sampler(usage, wish, &image) } else { Sampler::default() };
+        let sampler =
+            if is_sampled && !is_buffer { self.draw_sampler(usage, wish, &image) } else { Sampler::default() };
 
-        let kind = if is_buffer { ResourceKind::Buffer { element: format.encoding.storage() } } else { ResourceKind::Image(image) };
-        let (bytes, is_changed) = (texels(&mut self.dice.fork(), &image), matches!(usage, Usage::Written | Usage::Updated(_)));
+        let kind = if is_buffer {
+            ResourceKind::Buffer { element: format.encoding.storage() }
+        } else {
+            ResourceKind::Image(image)
+        };
+        let (bytes, is_changed) =
+            (texels(&mut self.dice.fork(), &image), matches!(usage, Usage::Written | Usage::Updated(_)));
         let resource = self.add_resource(if is_changed { "canvas" } else { "texture" }, kind, bytes, is_changed);
         let (ty, handle) = (Id::NONE, Handle::Argument(0));
-        let mut texture = Texture { usage, image, is_buffer, sampler, is_two_way: false, writes: 0, ty, handle, sampler_handle: None };
+        let mut texture = Texture {
+            usage,
+            image,
+            is_buffer,
+            sampler,
+            is_two_way: false,
+            writes: 0,
+            ty,
+            handle,
+            sampler_handle: None,
+        };
         if is_buffer {
             self.require(buffers);
         }
-        if is_kernel { self.pass_texture(&mut texture, resource) } else { self.bind_texture(&mut texture, resource) }
+        if is_kernel {
+            self.pass_texture(&mut texture, resource)
+        } else {
+            self.bind_texture(&mut texture, resource)
+        }
         Some(texture)
     }
 
@@ -190,11 +214,17 @@ impl Builder<'_> {
                 (Usage::Updated(_), _) => (R, self.dice.pick(&[Uint32, Sint32])),
                 (_, 9 | 10) => (R, any),
                 (_, 11) => (Rg, any),
-                (_, 12) if is_kernel => (self.dice.pick(&[Bgra, Argb, Abgr]), self.dice.pick(&[Unorm8, Snorm8, Uint8, Sint8])),
+                (_, 12) if is_kernel => {
+                    (self.dice.pick(&[Bgra, Argb, Abgr]), self.dice.pick(&[Unorm8, Snorm8, Uint8, Sint8]))
+                }
                 (Usage::Sampled, 12) => (Bgra, Unorm8),
                 (_, 13) if is_kernel => (self.dice.pick(&[A, Ra]), any),
-                (_, 14) if is_kernel => (self.dice.pick(&[Intensity, Luminance]), self.dice.pick(&[Unorm8, Snorm16, Float16, Float32])),
-                (Usage::Read | Usage::Written, 15) if is_kernel && self.has_feature("cl_khr_depth_images") => (Depth, self.dice.pick(&[Float32, Unorm16])),
+                (_, 14) if is_kernel => {
+                    (self.dice.pick(&[Intensity, Luminance]), self.dice.pick(&[Unorm8, Snorm16, Float16, Float32]))
+                }
+                (Usage::Read | Usage::Written, 15) if is_kernel && self.has_feature("cl_khr_depth_images") => {
+                    (Depth, self.dice.pick(&[Float32, Unorm16]))
+                }
                 _ => (Rgba, any),
             };
             let format = Format::new(channels, encoding);
@@ -205,7 +235,10 @@ impl Builder<'_> {
                 _ if usage.is_sampled() => support.sampled,
                 _ => support.storage,
             };
-            let can_declare = is_kernel || usage.is_sampled() || is_basic(format) || self.offers(Capability::StorageImageExtendedFormats);
+            let can_declare = is_kernel
+                || usage.is_sampled()
+                || is_basic(format)
+                || self.offers(Capability::StorageImageExtendedFormats);
             (is_supported && can_declare && (!wish.is_picture || is_picture(format))).then_some(format)
         })
     }
@@ -231,13 +264,17 @@ impl Builder<'_> {
         use {Addressing::*, Filter::*};
         let is_kernel = self.plan.is_kernel();
         // Vulkan, VkSamplerCreateInfo: `unnormalizedCoordinates`.
-        let is_plain = image.dimension != Dimension::D3 && image.layers.is_none() && image.levels == 1 && usage == Usage::Sampled;
-        let normalized = wish.is_normalized || !(is_kernel || is_plain) || !self.dice.chance(if is_kernel { 55 } else { 25 });
+        let is_plain =
+            image.dimension != Dimension::D3 && image.layers.is_none() && image.levels == 1 && usage == Usage::Sampled;
+        let normalized =
+            wish.is_normalized || !(is_kernel || is_plain) || !self.dice.chance(if is_kernel { 55 } else { 25 });
         let can_blend = image.format.encoding.sampled().is_float() && self.plan.device.format(image.format).linear;
         let blends = can_blend && self.dice.chance(30);
         let mut modes = vec![ClampToEdge, ClampToBorder];
         modes.extend([Repeat, MirroredRepeat].into_iter().filter(|_| normalized));
-        modes.extend((normalized && !is_kernel && self.has_feature(feature::MIRROR_CLAMP_TO_EDGE)).then_some(MirrorClampToEdge));
+        modes.extend(
+            (normalized && !is_kernel && self.has_feature(feature::MIRROR_CLAMP_TO_EDGE)).then_some(MirrorClampToEdge),
+        );
         modes.extend((is_kernel && !blends && !wish.is_normalized).then_some(None));
         let filter = if blends { Linear } else { Nearest };
         let addressing = [self.dice.pick(&modes); 3];
@@ -264,8 +301,10 @@ impl Builder<'_> {
 
     fn image_type(&mut self, texture: &Texture, sampled_type: Id, rest: &[u32]) -> Id {
         let Image { dimension, format, layers, .. } = texture.image;
-        let dim = if texture.is_buffer { Dim::DimBuffer } else { [Dim::Dim1D, Dim::Dim2D, Dim::Dim3D][dimension.axes() - 1] };
-        let head = [sampled_type.0, dim as u32, (format.channels == Channels::Depth).into(), layers.is_some().into(), 0];
+        let dim =
+            if texture.is_buffer { Dim::DimBuffer } else { [Dim::Dim1D, Dim::Dim2D, Dim::Dim3D][dimension.axes() - 1] };
+        let head =
+            [sampled_type.0, dim as u32, (format.channels == Channels::Depth).into(), layers.is_some().into(), 0];
         self.editor.ty(Op::TypeImage, &[&head, rest].concat())
     }
 
@@ -284,7 +323,8 @@ impl Builder<'_> {
         if self.dice.chance(35) {
             let sampler_type = self.editor.ty(Op::TypeSampler, &[]);
             texture.handle = Handle::Variable(self.bind(class, texture.ty, Descriptor::SampledImage(image)));
-            texture.sampler_handle = Some(Handle::Variable(self.bind(class, sampler_type, Descriptor::Sampler(sampler))));
+            texture.sampler_handle =
+                Some(Handle::Variable(self.bind(class, sampler_type, Descriptor::Sampler(sampler))));
         } else {
             let both = self.editor.ty(Op::TypeSampledImage, &[texture.ty.0]);
             texture.handle = Handle::Combined(self.bind(class, both, Descriptor::Combined { image, sampler }));
@@ -295,16 +335,20 @@ impl Builder<'_> {
         let format = texture.image.format;
         let one_way = match texture.usage {
             Usage::Read => Some((Decoration::NonWritable, Capability::StorageImageReadWithoutFormat)),
-            Usage::Written if self.dice.flip() => Some((Decoration::NonReadable, Capability::StorageImageWriteWithoutFormat)),
+            Usage::Written if self.dice.flip() => {
+                Some((Decoration::NonReadable, Capability::StorageImageWriteWithoutFormat))
+            }
             _ => None,
         };
-        let is_unstated = !texture.is_buffer && one_way.is_some_and(|(_, unstated)| self.dice.chance(25) && self.try_require(unstated));
+        let is_unstated = !texture.is_buffer
+            && one_way.is_some_and(|(_, unstated)| self.dice.chance(25) && self.try_require(unstated));
         if !is_unstated && !is_basic(format) {
             self.require(Capability::StorageImageExtendedFormats);
         }
         let stated = format.spirv().filter(|_| !is_unstated).unwrap_or(ImageFormat::Unknown);
         texture.ty = self.image_type(texture, sampled_type, &[2, stated as u32]);
-        let descriptor = if texture.is_buffer { Descriptor::StorageTexels(image, format) } else { Descriptor::StorageImage(image) };
+        let descriptor =
+            if texture.is_buffer { Descriptor::StorageTexels(image, format) } else { Descriptor::StorageImage(image) };
         let variable = self.bind(StorageClass::UniformConstant, texture.ty, descriptor);
         (texture.handle, texture.is_two_way) = (Handle::Variable(variable), one_way.is_none());
         if let Some((decoration, _)) = one_way {
@@ -314,7 +358,8 @@ impl Builder<'_> {
 
     fn pass_texture(&mut self, texture: &mut Texture, image: ResourceId) {
         self.require(Capability::ImageBasic);
-        let access = if texture.usage == Usage::Written { AccessQualifier::WriteOnly } else { AccessQualifier::ReadOnly };
+        let access =
+            if texture.usage == Usage::Written { AccessQualifier::WriteOnly } else { AccessQualifier::ReadOnly };
         let void = self.void();
         texture.ty = self.image_type(texture, void, &[0, ImageFormat::Unknown as u32, access as u32]);
         texture.handle = Handle::Argument(self.add_argument(texture.ty, Argument::Resource(image)));
@@ -371,7 +416,9 @@ impl Builder<'_> {
 
     /// The variable of a shader's storage image.
     pub(super) fn variable_of(&self, texture: &Texture) -> Id {
-        let Handle::Variable(variable) = texture.handle else { unreachable!("a storage image has a variable of its own") };
+        let Handle::Variable(variable) = texture.handle else {
+            unreachable!("a storage image has a variable of its own")
+        };
         variable
     }
 
@@ -405,7 +452,9 @@ fn texels(dice: &mut Dice, image: &Image) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(size);
     while bytes.len() < size {
         let bits = match image.format.channels {
-            Channels::Depth => scalar.nearest(f64::from(dice.below(9)) / 8.0 * if scalar.is_float() { 1.0 } else { 65535.0 }),
+            Channels::Depth => {
+                scalar.nearest(f64::from(dice.below(9)) / 8.0 * if scalar.is_float() { 1.0 } else { 65535.0 })
+            }
             _ if scalar.is_float() => scalar.nearest(f64::from(dice.signed(-64, 64)) / 8.0),
             _ => dice.bits(),
         };

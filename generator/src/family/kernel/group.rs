@@ -26,7 +26,13 @@ pub const FAMILY: Family = {
             core(&[GroupFAdd, GroupFMin, GroupFMax], 2, |b| has_groups(b) && !b.plan.floats.is_empty(), combine_floats),
             core(&[GroupNonUniformAll, GroupNonUniformAny], 1, |b| has_extension(b, Needs::GroupNonUniformVote), vote),
             core(
-                &[GroupNonUniformIAdd, GroupNonUniformIMul, GroupNonUniformUMin, GroupNonUniformSMax, GroupNonUniformBitwiseXor],
+                &[
+                    GroupNonUniformIAdd,
+                    GroupNonUniformIMul,
+                    GroupNonUniformUMin,
+                    GroupNonUniformSMax,
+                    GroupNonUniformBitwiseXor,
+                ],
                 1,
                 |b| has_extension(b, Needs::GroupNonUniformArithmetic),
                 combine_ints,
@@ -39,7 +45,9 @@ pub const FAMILY: Family = {
 };
 
 fn has_groups(b: &Builder) -> bool {
-    b.frame.is_uniform() && b.offers(Capability::Groups) && (b.plan.subgroups || b.has_feature(feature::CL_WORK_GROUP_COLLECTIVES))
+    b.frame.is_uniform()
+        && b.offers(Capability::Groups)
+        && (b.plan.subgroups || b.has_feature(feature::CL_WORK_GROUP_COLLECTIVES))
 }
 
 fn has_extension(b: &Builder, capability: Capability) -> bool {
@@ -58,7 +66,14 @@ fn scope_of(b: &mut Builder, op: Op) -> Scope {
     if b.plan.subgroups && !(may_span_workgroup && b.dice.chance(30)) { Scope::Subgroup } else { Scope::Workgroup }
 }
 
-fn group_op(b: &mut Builder, op: Op, ty: Ty, scope: Scope, operation: Option<GroupOperation>, operands: &[Value]) -> Value {
+fn group_op(
+    b: &mut Builder,
+    op: Op,
+    ty: Ty,
+    scope: Scope,
+    operation: Option<GroupOperation>,
+    operands: &[Value],
+) -> Value {
     b.frame.is_collective = true;
     let head = [b.uint(scope as u32).id.0, operation.map_or(0, |operation| operation as u32)];
     b.op_with(op, ty, &head[..1 + usize::from(operation.is_some())], operands, &[]).spreading(Spread::Varying)
@@ -98,7 +113,8 @@ fn broadcast(b: &mut Builder, op: Opcode) {
     } else {
         let (sizes, ty) = (b.plan.workgroup, Ty::of(Scalar::U64));
         let axes = (0..3).rposition(|axis| sizes[axis] * b.plan.groups[axis] > 1).unwrap_or(0) + 1;
-        let parts: Vec<Value> = sizes[..axes].iter().map(|&size| b.steady_int(ty, 0, u64::from(size) - 1, Spread::Uniform)).collect();
+        let parts: Vec<Value> =
+            sizes[..axes].iter().map(|&size| b.steady_int(ty, 0, u64::from(size) - 1, Spread::Uniform)).collect();
         b.construct(ty.resized(axes as u8), &parts)
     };
     let result = group_op(b, op, x.ty, scope, None, &[x, source]).knowing(x.facts);
@@ -106,7 +122,8 @@ fn broadcast(b: &mut Builder, op: Opcode) {
 }
 
 fn combine(b: &mut Builder, op: Op, x: Value) -> (Value, GroupOperation) {
-    let operation = b.dice.pick(&[GroupOperation::Reduce, GroupOperation::InclusiveScan, GroupOperation::ExclusiveScan]);
+    let operation =
+        b.dice.pick(&[GroupOperation::Reduce, GroupOperation::InclusiveScan, GroupOperation::ExclusiveScan]);
     let scope = scope_of(b, op);
     (group_op(b, op, x.ty, scope, Some(operation), &[x]), operation)
 }

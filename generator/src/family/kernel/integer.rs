@@ -92,7 +92,9 @@ fn choose(b: &mut Builder, op: Opcode) {
 
 /// Only the low bits of the mask's components count, so it may hold anything.
 fn permute(b: &mut Builder, op: Opcode) {
-    let count = |b: &mut Builder| if b.dice.chance(20) && b.offers(Capability::Vector16) { b.dice.pick(&[8, 16]) } else { b.dice.pick(&[4, 2]) };
+    let count = |b: &mut Builder| {
+        if b.dice.chance(20) && b.offers(Capability::Vector16) { b.dice.pick(&[8, 16]) } else { b.dice.pick(&[4, 2]) }
+    };
     let x = b.some(|ty| is_number(ty) && ty.count > 1 && ty.count != 3, |b| b.number_type().resized(count(b)));
     let mut operands = vec![x];
     operands.extend((op == Opcode::OpenCl(Cl::shuffle2)).then(|| b.operand(x.ty)));

@@ -39,19 +39,29 @@ pub const FAMILY: Family = {
             opencl(&[sinpi, cospi], 1, always, |b, op| of_points(b, op, [WIDE], Some(UNIT))),
             opencl(&[tan, tanpi, half_tan], 1, always, |b, op| of_points(b, op, [SMALL], None)),
             opencl(&[asin, acos, asinpi, acospi], 1, always, |b, op| of_points(b, op, [UNIT], Some((-2.0, 3.25)))),
-            opencl(&[atan, atanpi, tanh, erf, erfc, asinh, cbrt, radians], 1, always, |b, op| of_range(b, op, WIDE, SMALL)),
-            opencl(&[exp, exp2, expm1, sinh, half_exp, half_exp2], 1, always, |b, op| of_range(b, op, SMALL, (-202.0, 404.0))),
+            opencl(&[atan, atanpi, tanh, erf, erfc, asinh, cbrt, radians], 1, always, |b, op| {
+                of_range(b, op, WIDE, SMALL)
+            }),
+            opencl(&[exp, exp2, expm1, sinh, half_exp, half_exp2], 1, always, |b, op| {
+                of_range(b, op, SMALL, (-202.0, 404.0))
+            }),
             opencl(&[exp10, half_exp10, degrees], 1, always, |b, op| of_range(b, op, (-2.5, 2.5), (-144.0, 317.0))),
             opencl(&[cosh, tgamma], 1, always, |b, op| of_points(b, op, [SMALL], None)),
-            opencl(&[log, log2, log10, log1p, half_log, half_log2, half_log10], 1, always, |b, op| of_range(b, op, POSITIVE, (-7.0, 7.0))),
-            opencl(&[sqrt, rsqrt, half_sqrt, half_rsqrt, half_recip], 1, always, |b, op| of_range(b, op, POSITIVE, (0.0, 65.0))),
+            opencl(&[log, log2, log10, log1p, half_log, half_log2, half_log10], 1, always, |b, op| {
+                of_range(b, op, POSITIVE, (-7.0, 7.0))
+            }),
+            opencl(&[sqrt, rsqrt, half_sqrt, half_rsqrt, half_recip], 1, always, |b, op| {
+                of_range(b, op, POSITIVE, (0.0, 65.0))
+            }),
             opencl(&[acosh], 1, always, |b, op| of_points(b, op, [(1.0, 100.0)], Some((0.0, 6.0)))),
             opencl(&[atanh], 1, always, |b, op| of_points(b, op, [UNIT], None)),
             opencl(&[atan2, atan2pi, hypot], 1, always, |b, op| of_points(b, op, [WIDE; 2], Some((-4.0, 142.0)))),
             opencl(&[pow, powr, half_powr], 1, always, |b, op| of_points(b, op, [POSITIVE, SMALL], None)),
             opencl(&[half_divide], 1, always, |b, op| of_points(b, op, [WIDE, POSITIVE], None)),
             opencl(&[mix], 1, always, |b, op| of_points(b, op, [SMALL, SMALL, (0.0, 1.0)], Some((-6.5, 6.5)))),
-            opencl(&[smoothstep], 1, always, |b, op| of_points(b, op, [(-6.0, 0.0), (0.5, 6.0), SMALL], Some((0.0, 1.0)))),
+            opencl(&[smoothstep], 1, always, |b, op| {
+                of_points(b, op, [(-6.0, 0.0), (0.5, 6.0), SMALL], Some((0.0, 1.0)))
+            }),
             opencl(&[length, distance, normalize, cross], 2, always, geometric),
             opencl(&[fast_length, fast_distance, fast_normalize], 1, always, geometric),
         ],
@@ -197,7 +207,11 @@ fn with_integer(b: &mut Builder, op: Opcode) {
 
 fn across_types(b: &mut Builder, op: Opcode) {
     let ty = type_for(b, op);
-    let (operand, result_type) = if name(op) == Cl::nan { (b.operand(ty.unsigned()), ty) } else { (point(b, ty, POSITIVE), ty.with(Scalar::U32)) };
+    let (operand, result_type) = if name(op) == Cl::nan {
+        (b.operand(ty.unsigned()), ty)
+    } else {
+        (point(b, ty, POSITIVE), ty.with(Scalar::U32))
+    };
     let result = b.op(op, result_type, &[operand]);
     b.output(result);
 }

@@ -96,7 +96,8 @@ fn through_integer(b: &mut Builder, op: Opcode) {
 fn either_of_two(b: &mut Builder, op: Opcode) {
     let known = some_pointer(b);
     let is_generic = has_generic_pointers(b) && b.dice.flip();
-    let other = b.find_place(|place| place.is_writable && place.ty == known.ty && (is_generic || place.class == known.class));
+    let other =
+        b.find_place(|place| place.is_writable && place.ty == known.ty && (is_generic || place.class == known.class));
     let other = other.unwrap_or_else(|| b.declare_variable(known.ty));
     let mut both = [known, b.pointer_to(other)];
     if both[0].class != both[1].class {
@@ -183,7 +184,8 @@ fn copy_part(b: &mut Builder, op: Opcode) {
         true => b.splat(SIZE, count.low() * u64::from(each.size)),
         false => b.binary_by(Op::IMul, count, each.size.into()),
     };
-    let words = [b.pointer_to(to).id.0, b.pointer_to(from).id.0, size.id.0, MemoryAccess::ALIGNED.bits(), each.alignment];
+    let words =
+        [b.pointer_to(to).id.0, b.pointer_to(from).id.0, size.id.0, MemoryAccess::ALIGNED.bits(), each.alignment];
     let stated = b.dice.pick(&[5, 3]);
     b.effect(op_of(op), &words[..stated]);
 }
@@ -225,7 +227,14 @@ fn local_argument(b: &mut Builder, _: Opcode) {
     let position = b.extra_argument(pointer_type, Argument::Local(size));
     let at = |b: &mut Builder, index: Value| {
         let base = b.argument(position);
-        Pointer { id: b.moved(pointer_type, base, index), class, ty, layout: None, spread: Spread::Varying, is_packed: false }
+        Pointer {
+            id: b.moved(pointer_type, base, index),
+            class,
+            ty,
+            layout: None,
+            spread: Spread::Varying,
+            is_packed: false,
+        }
     };
     let (own, value, exchanges) = (b.local_index(), b.ordinary(ty), can_synchronize(b));
     let mut pointer = at(b, own);

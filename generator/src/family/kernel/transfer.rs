@@ -57,7 +57,9 @@ impl Transfer {
         let (converts, is_aligned) = (name.contains("half"), name.contains("a_half"));
         let count = if name.trim_end_matches("_r").ends_with('n') { b.any_vector_count() } else { 1 };
         let scalar = match converts {
-            true if name.starts_with("vstore") && b.plan.floats.contains(&Scalar::F64) => b.dice.pick(&[Scalar::F32, Scalar::F64]),
+            true if name.starts_with("vstore") && b.plan.floats.contains(&Scalar::F64) => {
+                b.dice.pick(&[Scalar::F32, Scalar::F64])
+            }
             true => Scalar::F32,
             false => b.number_type().scalar,
         };
@@ -84,10 +86,17 @@ fn source(b: &mut Builder, element: Scalar) -> Option<(StorageClass, usize)> {
     }
     let (mut dice, mut bytes) = (b.dice.fork(), Vec::new());
     for _ in 0..SOURCE_LEN {
-        element.push(Sampler { hints: &b.hints, specials: false }.bits(&mut dice, element, Facts::ordinary(element)), &mut bytes);
+        element.push(
+            Sampler { hints: &b.hints, specials: false }.bits(&mut dice, element, Facts::ordinary(element)),
+            &mut bytes,
+        );
     }
-    let class = b.dice.pick(&[StorageClass::CrossWorkgroup, StorageClass::CrossWorkgroup, StorageClass::UniformConstant]);
-    let (buffer, ty) = (b.add_resource("elements", ResourceKind::Buffer { element }, bytes, false), b.pointer_type(class, Ty::of(element)));
+    let class =
+        b.dice.pick(&[StorageClass::CrossWorkgroup, StorageClass::CrossWorkgroup, StorageClass::UniformConstant]);
+    let (buffer, ty) = (
+        b.add_resource("elements", ResourceKind::Buffer { element }, bytes, false),
+        b.pointer_type(class, Ty::of(element)),
+    );
     let position = b.add_argument(ty, Argument::Resource(buffer));
     b.arguments.sources.push((element, class, position));
     Some((class, position))
@@ -110,7 +119,9 @@ fn load(b: &mut Builder, op: Opcode) {
 fn store_to(b: &mut Builder, op: Opcode, value: Value, offset: Value, pointer: Id) {
     let mut words = vec![value.id.0, offset.id.0, pointer.0];
     if op.to_string().ends_with("_r") {
-        words.push(b.dice.pick(&[FPRoundingMode::RTE, FPRoundingMode::RTZ, FPRoundingMode::RTP, FPRoundingMode::RTN]) as u32);
+        words
+            .push(b.dice.pick(&[FPRoundingMode::RTE, FPRoundingMode::RTZ, FPRoundingMode::RTP, FPRoundingMode::RTN])
+                as u32);
     }
     let void = b.void();
     b.raw(op, void, &words);
@@ -120,9 +131,16 @@ fn store_to(b: &mut Builder, op: Opcode, value: Value, offset: Value, pointer: I
 fn store(b: &mut Builder, op: Opcode) {
     let (transfer, class) = (Transfer::draw(b, op), StorageClass::CrossWorkgroup);
     let Transfer { ty, element, stride, skew } = transfer;
-    let value = if element == ty.scalar || b.dice.flip() { b.value(ty) } else { b.source(ty, Facts::Float(Span::inexact(-70_000.0, 70_000.0))) };
+    let value = if element == ty.scalar || b.dice.flip() {
+        b.value(ty)
+    } else {
+        b.source(ty, Facts::Float(Span::inexact(-70_000.0, 70_000.0)))
+    };
     let bytes = vec![0x3c; (stride * b.plan.invocations() + skew + 1) as usize * element.bytes()];
-    let (buffer, pointer_type) = (b.add_resource("stored", ResourceKind::Buffer { element }, bytes, true), b.pointer_type(class, Ty::of(element)));
+    let (buffer, pointer_type) = (
+        b.add_resource("stored", ResourceKind::Buffer { element }, bytes, true),
+        b.pointer_type(class, Ty::of(element)),
+    );
     let argument = b.extra_argument(pointer_type, Argument::Resource(buffer));
     let (pointer, index) = (transfer.pointer(b, class, argument), b.index());
     let offset = b.cast(index, Scalar::U64);
