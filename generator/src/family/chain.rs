@@ -34,6 +34,7 @@ pub const FAMILY: Family = {
         probes: true,
         rows: &[
             core(LINKS, 10, always, integers),
+            core(&[SNegate, Not], 20, always, around_negation),
             core(&[ConvertFToS, ConvertFToU], 4, has_floats, through_integer),
             core(&[ConvertSToF, ConvertUToF], 2, has_floats, through_float),
             core(&[FAdd, FSub, FMul], 4, |b| has_floats(b) && b.plan.relaxed_precision, across_precisions),
@@ -60,6 +61,11 @@ fn partners(op: Op) -> &'static [Op] {
     }
 }
 
+fn first_operand(b: &mut Builder, ops: &[Op]) -> Value {
+    let is_unsigned = ops.iter().any(|op| matches!(op, Op::UDiv | Op::UMod));
+    b.some(|ty| ty.is_int() && !(is_unsigned && ty.scalar.is_signed()), |b| b.int_type().unsigned())
+}
+
 /// A second operand for which all of `ops` are defined.
 fn operand_for(b: &mut Builder, ty: Ty, ops: &[Op], is_constant: bool) -> Value {
     let has = |part| ops.iter().any(|op| op.name().contains(part));
@@ -80,13 +86,27 @@ fn integers(b: &mut Builder, first: Opcode) {
         5 | 6 => b.dice.pick(COMPARISONS),
         _ => b.dice.pick(LINKS),
     };
-    let is_unsigned = [first, second].iter().any(|op| matches!(op, Op::UDiv | Op::UMod));
-    let x = b.some(|ty| ty.is_int() && !(is_unsigned && ty.scalar.is_signed()), |b| b.int_type().unsigned());
+    let x = first_operand(b, &[first, second]);
     let (is_shared, is_constant) = (b.dice.chance(40), b.dice.chance(70));
     let y = operand_for(b, x.ty, &[first, second][..1 + usize::from(is_shared)], is_constant);
     let z = if is_shared { y } else { operand_for(b, x.ty, &[second], is_constant) };
     let middle = b.binary(first, x, y);
     let result = if COMPARISONS.contains(&second) { b.test(second, middle, z) } else { b.binary(second, middle, z) };
+    b.keep(result);
+}
+
+/// A negation or a complement before or after another instruction, through which optimisers push it.
+fn around_negation(b: &mut Builder, negation: Opcode) {
+    let link = b.dice.pick(LINKS);
+    let (x, is_constant) = (first_operand(b, &[link]), b.dice.chance(70));
+    let y = operand_for(b, x.ty, &[link], is_constant);
+    let result = if b.dice.flip() {
+        let negated = b.op(negation, x.ty, &[x]);
+        b.binary(link, negated, y)
+    } else {
+        let linked = b.binary(link, x, y);
+        b.op(negation, x.ty, &[linked])
+    };
     b.keep(result);
 }
 

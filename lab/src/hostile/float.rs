@@ -131,12 +131,13 @@ pub(super) fn reciprocal(b: &mut Builder, inst: &Inst) -> Option<()> {
     finish(b, inst, Op::FMul, x, inverse)
 }
 
+/// Not `InverseSqrt`: a target that divides by a root has already used up its 2 ULP.
 pub(super) fn last_place(b: &mut Builder, inst: &Inst) -> Option<()> {
     use Glsl::*;
     let opcode = Opcode::of(inst, b.index);
     when(matches!(
         opcode,
-        Opcode::Glsl(Sqrt | InverseSqrt | Exp | Exp2 | Log | Log2 | Pow | Sin | Cos | Atan | Atan2)
+        Opcode::Glsl(Sqrt | Exp | Exp2 | Log | Log2 | Pow | Sin | Cos | Atan | Atan2)
     ))?;
     when(result_scalar(b, inst)? == Scalar::F32 && is_plain_shader(b))?;
     let right = recompute_decorated(b, inst)?;
