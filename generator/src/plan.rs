@@ -59,6 +59,9 @@ pub struct Plan<'a> {
     pub reconvergence: Reconvergence,
     pub partitions: bool,
     pub qcom_gathers: bool,
+    /// Whether to use valid forms that compilers of OpenCL C never write, such as vectors of two lengths in one
+    /// instruction. Drivers often refuse a whole kernel for one of them, so most kernels do without.
+    pub rarities: bool,
     pub barriers: bool,
 
     /// What types are drawn from; a repeat makes one likelier.
@@ -147,6 +150,7 @@ impl<'a> Plan<'a> {
             full_subgroups: false,
             reconvergence: Reconvergence::Workgroup,
             partitions: dice.chance(25),
+            rarities: stage != Stage::Kernel || dice.chance(12),
             qcom_gathers: theme == Profile::Gather && dice.chance(45),
             barriers: stage != Stage::Fragment && dice.chance(35),
             ints: Vec::new(),

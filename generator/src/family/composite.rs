@@ -38,7 +38,7 @@ pub const FAMILY: Family = {
 };
 
 fn shuffled(b: &mut Builder, x: Value, count: u8) -> Value {
-    let other_type = if b.plan.is_kernel() || b.dice.flip() { x.ty } else { x.ty.resized(b.any_vector_count()) };
+    let other_type = if !b.plan.rarities || b.dice.flip() { x.ty } else { x.ty.resized(b.any_vector_count()) };
     let [x, y] = match b.dice.below(4) {
         0 | 1 => [x, x],
         2 => [x, b.operand(other_type)],
@@ -91,8 +91,7 @@ fn swizzled_store(b: &mut Builder, _: Opcode) {
         targets.swap(at, b.dice.index(at + 1));
     }
     targets.truncate(b.dice.between(2, count.min(4)) as usize);
-    // A kernel's shuffle of two lengths is more than LLVM has an instruction for.
-    let source = b.ordinary(if b.plan.is_kernel() { ty } else { ty.resized(targets.len() as u8) });
+    let source = b.ordinary(if b.plan.rarities { ty.resized(targets.len() as u8) } else { ty });
     if b.dice.flip() {
         let (old, mut positions) = (b.read(place), (0..count).collect::<SmallVec<[u32; 16]>>());
         (count..).zip(&targets).for_each(|(from, &to)| positions[to as usize] = from);
@@ -168,7 +167,7 @@ fn construct_vector(b: &mut Builder, _: Opcode) {
             parts.push(b.extract(first, position % u32::from(first.ty.count)));
         }
     } else {
-        let takes_vectors = !b.plan.is_kernel();
+        let takes_vectors = b.plan.rarities;
         let mut left = count;
         while left > 0 {
             let longest = if takes_vectors { left.min(count - 1) } else { 1 };

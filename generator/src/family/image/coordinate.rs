@@ -61,7 +61,7 @@ impl Builder<'_> {
     pub(super) fn as_coordinate(&mut self, coordinate: Value) -> Value {
         if self.plan.is_kernel() && coordinate.ty.count == 3 {
             let zero = self.splat(coordinate.ty.component(), 0);
-            self.construct(coordinate.ty.resized(4), &[coordinate, zero])
+            self.joined(coordinate, zero)
         } else if !self.plan.is_kernel() && coordinate.ty.is_int() && self.dice.chance(70) {
             self.cast(coordinate, Scalar::I32)
         } else {
@@ -149,6 +149,16 @@ impl Builder<'_> {
         let layer = self.int_in(Ty::U32, 0, layers.into());
         let (layer, shift) = (self.op(Op::ConvertUToF, Ty::F32, &[layer]), self.dice.pick(&[0.0, 0.25, -0.25, -1.0]));
         let layer = if shift == 0.0 { layer } else { self.float_by(Op::FAdd, layer, shift) };
-        self.construct(position.ty.resized(position.ty.count + 1), &[position, layer])
+        self.joined(position, layer)
+    }
+
+    /// A scalar or vector with one more component.
+    pub(super) fn joined(&mut self, head: Value, last: Value) -> Value {
+        let mut parts = match self.plan.rarities {
+            true => Values::from_slice(&[head]),
+            false => (0..head.ty.count.into()).map(|at| self.extract(head, at)).collect(),
+        };
+        parts.push(last);
+        self.construct(head.ty.resized(head.ty.count + 1), &parts)
     }
 }

@@ -48,8 +48,8 @@ pub fn sample(b: &mut Builder, op: Opcode) {
     if is_projective {
         let divisor = b.dice.pick(&[2.0, 1.0, 0.5, 4.0, 3.0, -2.0]);
         operands.iter_mut().for_each(|operand| *operand = b.float_by(Op::FMul, *operand, divisor));
-        let (ty, divisor) = (operands[0].ty, b.real(Ty::F32, divisor));
-        operands[0] = b.construct(ty.resized(ty.count + 1), &[operands[0], divisor]);
+        let divisor = b.real(Ty::F32, divisor);
+        operands[0] = b.joined(operands[0], divisor);
     }
     b.frame.is_collective |= is_implicit;
     let (ty, facts) = match (compares, texture.is_filtered()) {

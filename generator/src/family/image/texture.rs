@@ -152,7 +152,9 @@ impl Builder<'_> {
         let is_buffer = !is_kernel && !wish.is_no_buffer && self.dice.chance(20) && self.offers(buffers);
         let format = self.draw_format(usage, wish, is_buffer)?;
         let is_depth = format.channels == Channels::Depth;
-        let lines = if is_sampled && !is_kernel { Capability::Sampled1D } else { Capability::Image1D };
+        // A kernel may declare either.
+        let is_storage = if is_kernel { self.plan.rarities } else { !is_sampled };
+        let lines = if is_storage { Capability::Image1D } else { Capability::Sampled1D };
         let takes_3d = !is_kernel || usage != Usage::Written || self.has_feature(feature::CL_3D_IMAGE_WRITES);
         let dimension = match self.dice.below(5) {
             _ if is_buffer => Dimension::D1,

@@ -94,7 +94,8 @@ fn point(b: &mut Builder, ty: Ty, (low, high): Interval) -> Value {
 
 /// In a probe, often the whole range of the type: OpenCL specifies the results at its edges.
 fn goes_to_edges(b: &mut Builder, op: Opcode) -> bool {
-    b.probing && !matches!(name(op), Cl::mix | Cl::smoothstep) && b.dice.flip()
+    use Cl::*;
+    b.probing && !matches!(name(op), mix | smoothstep | half_sin | half_cos | half_tan) && b.dice.flip()
 }
 
 fn of_points<const N: usize>(b: &mut Builder, op: Opcode, domains: [Interval; N], range: Option<Interval>) {
