@@ -1,4 +1,5 @@
 mod generated;
+mod generator;
 mod scale;
 mod shared_data;
 
