@@ -116,7 +116,8 @@ pub fn module(module: &mut Module, kept: &FxHashSet<Id>) {
 /// them but direct ones to other variables.
 pub(crate) fn overwritten_stores(module: &mut Module) {
     let index = Index::new(module);
-    let is_own = |id| index.def(id).is_some_and(|def| def.op == Op::Variable && def.word(0) == StorageClass::Function as u32);
+    let is_own =
+        |id| index.def(id).is_some_and(|def| def.op == Op::Variable && def.word(0) == StorageClass::Function as u32);
     let mut dead = Vec::new();
     for block in module.functions.iter().flat_map(|function| &function.blocks) {
         let (mut overwritten, start) = (FxHashSet::default(), dead.len());
@@ -125,7 +126,9 @@ pub(crate) fn overwritten_stores(module: &mut Module) {
             dead.push(is_whole_store && !overwritten.insert(inst.arg(0)));
             for pointer in index.decoder.ids(inst).filter(|_| !is_whole_store) {
                 match (index.pointer(pointer), root_of(&index, pointer)) {
-                    (Some((StorageClass::Function, _)), Some(root)) if is_own(root.id) => _ = overwritten.remove(&root.id),
+                    (Some((StorageClass::Function, _)), Some(root)) if is_own(root.id) => {
+                        _ = overwritten.remove(&root.id)
+                    }
                     (Some((StorageClass::Function | StorageClass::Generic, _)), _) => overwritten.clear(),
                     _ if inst.op == Op::FunctionCall => overwritten.clear(),
                     _ => {}

@@ -8,7 +8,11 @@ use dissent_case::Api;
 use dissent_generator::Profile;
 use dissent_lab::{
     Effect, FAULTS, Fault,
-    checks::{Cases, Failure, hostile, lowering, modules::{self, Fate}, planted},
+    checks::{
+        Cases, Failure, hostile, lowering,
+        modules::{self, Fate},
+        planted,
+    },
 };
 use dissent_targets::Validator;
 

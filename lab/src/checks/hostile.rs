@@ -37,7 +37,8 @@ pub fn run(cases: &Cases, jit: &mut Worker, validator: Option<&Validator>) -> Re
         let (first, most) = if seed.is_multiple_of(2) { (0, HOSTILE.len()) } else { (seed as usize / 2, 1) };
         let order = HOSTILE.iter().cycle().skip(first % HOSTILE.len()).take(HOSTILE.len());
         let mut changed = subject.case.clone();
-        let applied: Vec<&str> = order.filter(|change| apply(change, &mut changed)).take(most).map(|change| change.name).collect();
+        let applied: Vec<&str> =
+            order.filter(|change| apply(change, &mut changed)).take(most).map(|change| change.name).collect();
         if applied.is_empty() {
             continue;
         }
@@ -49,7 +50,11 @@ pub fn run(cases: &Cases, jit: &mut Worker, validator: Option<&Validator>) -> Re
         };
         if let Some(problem) = problem {
             let versions = [("original", &subject.case), ("hostile", &changed)];
-            report.failures.push(cases.failure(subject.seed, format!("{}: {problem}", applied.join(" ")), &versions)?);
+            report.failures.push(cases.failure(
+                subject.seed,
+                format!("{}: {problem}", applied.join(" ")),
+                &versions,
+            )?);
         }
     }
     Ok(report)

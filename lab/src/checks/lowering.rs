@@ -29,7 +29,9 @@ pub fn run(cases: &Cases, validator: &Validator) -> Result<Report> {
     let (mut report, device) = (Report::default(), without_extensions());
     for seed in cases.seeds() {
         let case = cases.generate(seed);
-        let declares = |wanted: &Capability| case.modules.iter().any(|module| module.declared_capabilities().any(|c| c == *wanted));
+        let declares = |wanted: &Capability| {
+            case.modules.iter().any(|module| module.declared_capabilities().any(|c| c == *wanted))
+        };
         let present: Vec<Capability> = LOWERED.iter().map(|row| row.0).filter(declares).collect();
         if present.is_empty() {
             continue;
@@ -41,7 +43,11 @@ pub fn run(cases: &Cases, validator: &Validator) -> Result<Report> {
             .or_else(|| invalidity(validator, &lowered))
             .or_else(|| change_of_meaning(&subject, &lowered, &mut report));
         if let Some(problem) = problem {
-            report.failures.push(cases.failure(seed, problem, &[("original", &subject.case), ("lowered", &lowered)])?);
+            report.failures.push(cases.failure(
+                seed,
+                problem,
+                &[("original", &subject.case), ("lowered", &lowered)],
+            )?);
         }
     }
     Ok(report)

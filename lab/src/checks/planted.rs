@@ -23,7 +23,8 @@ pub struct Report {
 
 /// Gives each case to every fault that is still to be found.
 pub fn run(cases: &Cases, faults: &[&'static Fault], validator: &Validator) -> Result<Report> {
-    let mut searches: Vec<Search> = faults.iter().map(|&fault| Search { fault, triggered: 0, found_after: None }).collect();
+    let mut searches: Vec<Search> =
+        faults.iter().map(|&fault| Search { fault, triggered: 0, found_after: None }).collect();
     let mut failures = Vec::new();
     for (tried, seed) in (1..).zip(cases.seeds()) {
         let mut open: Vec<&mut Search> = searches.iter_mut().filter(|search| search.found_after.is_none()).collect();
@@ -46,7 +47,8 @@ pub fn run(cases: &Cases, faults: &[&'static Fault], validator: &Validator) -> R
             match invalidity(validator, &faulty) {
                 None => search.found_after = Some(tried),
                 Some(problem) => {
-                    let (name, versions) = (search.fault.name, [("original", &subject.case), (search.fault.name, &faulty)]);
+                    let (name, versions) =
+                        (search.fault.name, [("original", &subject.case), (search.fault.name, &faulty)]);
                     failures.push(cases.failure(seed, format!("{name}: {problem}"), &versions)?);
                 }
             }

@@ -135,10 +135,7 @@ pub(super) fn reciprocal(b: &mut Builder, inst: &Inst) -> Option<()> {
 pub(super) fn last_place(b: &mut Builder, inst: &Inst) -> Option<()> {
     use Glsl::*;
     let opcode = Opcode::of(inst, b.index);
-    when(matches!(
-        opcode,
-        Opcode::Glsl(Sqrt | Exp | Exp2 | Log | Log2 | Pow | Sin | Cos | Atan | Atan2)
-    ))?;
+    when(matches!(opcode, Opcode::Glsl(Sqrt | Exp | Exp2 | Log | Log2 | Pow | Sin | Cos | Atan | Atan2)))?;
     when(result_scalar(b, inst)? == Scalar::F32 && is_plain_shader(b))?;
     let right = recompute_decorated(b, inst)?;
     let just_under_one = b.splat(right, 1f32.next_down().to_bits().into());

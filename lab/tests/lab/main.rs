@@ -14,6 +14,7 @@ fn validator() -> Validator {
 
 /// A judge for the last target whose name starts and ends so.
 fn judge(start: &str, end: &str) -> Judge {
-    let targets = dissent_targets::discover(&[], &|name| name.starts_with(start) && name.ends_with(end)).unwrap().targets;
+    let targets =
+        dissent_targets::discover(&[], &|name| name.starts_with(start) && name.ends_with(end)).unwrap().targets;
     Judge::new(targets.last().unwrap_or_else(|| panic!("no target {start}*{end} is installed")), None, TIME_LIMIT)
 }

@@ -11,7 +11,8 @@ fn scales_an_image(case: &Case) -> bool {
     let index = Index::new(&case.modules[0]);
     let source = |inst: &Inst, position, op| index.def(inst.arg(position)).filter(|def| def.op == op);
     case.modules[0].body().filter(|inst| inst.op == Op::ImageWrite).any(|write| {
-        let coordinate = source(write, 2, Op::ImageSampleExplicitLod).and_then(|sample| source(sample, 1, Op::CompositeConstruct));
+        let coordinate =
+            source(write, 2, Op::ImageSampleExplicitLod).and_then(|sample| source(sample, 1, Op::CompositeConstruct));
         coordinate.and_then(|coordinate| source(coordinate, 0, Op::FDiv)).is_some()
     })
 }
@@ -31,7 +32,8 @@ fn both_drivers_agree_at_several_sizes_and_two_texels_off_is_caught_conda() {
         let mut sizes = BTreeSet::new();
         // In a narrow image, a step of two texels may lead back to the same one.
         let is_wide = |case: &Case| extents(case).iter().all(|extent| extent[0] > 4);
-        let kernels = (0..50_000).map(|seed| from_seed(seed, &config)).filter(|case| scales_an_image(case) && is_wide(case));
+        let kernels =
+            (0..50_000).map(|seed| from_seed(seed, &config)).filter(|case| scales_an_image(case) && is_wide(case));
         for case in kernels.filter(|case| sizes.insert(extents(case))).take(4) {
             let judgement = judge.judge(&case).unwrap();
             assert_eq!(judgement.verdict, Verdict::Agree, "{driver}: {}\n{case}", judgement.detail);

@@ -21,7 +21,8 @@ fn is_subject(op: Op) -> bool {
 fn origins(index: &Index, value: Id) -> Vec<Id> {
     use Op::*;
     let from = |&id: &Id| {
-        let is_plumbing = |op| matches!(op, CompositeExtract | FConvert | UConvert | Bitcast | Select | ShiftRightLogical);
+        let is_plumbing =
+            |op| matches!(op, CompositeExtract | FConvert | UConvert | Bitcast | Select | ShiftRightLogical);
         index.def(id).filter(|def| is_plumbing(def.op)).map(|def| def.arg(0))
     };
     std::iter::successors(Some(value), from).collect()
@@ -38,7 +39,9 @@ fn compared(case: &Case, allowed: &dissent_case::Allowed) -> BTreeSet<Id> {
 
 /// Runs a sample on the reference, the JIT and a driver. `subjects` is how many values of interest it has.
 fn sample(name: &str, driver: &str, subjects: usize) {
-    let Input::Module(module) = dissent_formats::read_file(&path("samples").join(name)).unwrap() else { panic!("no module") };
+    let Input::Module(module) = dissent_formats::read_file(&path("samples").join(name)).unwrap() else {
+        panic!("no module")
+    };
     let wanted = |module: &Module| module.body().filter(|inst| is_subject(inst.op)).map(|inst| inst.id).collect();
     let (wanted, case): (BTreeSet<Id>, _) = (wanted(&module), dissent_rewrite::harness(module, 0).unwrap());
     assert_eq!(wanted.len(), subjects);

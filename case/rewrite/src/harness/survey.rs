@@ -164,21 +164,32 @@ impl<'m> Survey<'m> {
     pub fn racing_pointers(&self, launch: Launch) -> FxHashSet<Id> {
         use StorageClass::*;
         let class = |pointer| self.index.pointer(pointer).map(|(class, _)| class);
-        let is_varying = |&id: &Id| {
-            class(id) == Some(Input) || self.index.def(id).is_some_and(|def| is_own_result(def.op))
-        };
-        let conditions = self.feeding(&|inst| if matches!(inst.op, Op::BranchConditional | Op::Switch) { inst.args.get(..1).unwrap_or_default() } else { &[] });
+        let is_varying =
+            |&id: &Id| class(id) == Some(Input) || self.index.def(id).is_some_and(|def| is_own_result(def.op));
+        let conditions = self.feeding(&|inst| {
+            if matches!(inst.op, Op::BranchConditional | Op::Switch) {
+                inst.args.get(..1).unwrap_or_default()
+            } else {
+                &[]
+            }
+        });
         if launch.invocations() == 1 || conditions.iter().any(is_varying) {
             return FxHashSet::default();
         }
         let mut users: FxHashMap<Id, Vec<Id>> = FxHashMap::default();
-        let operands = self.insts().filter(|inst| inst.id.is_some()).flat_map(|inst| self.index.decoder.ids(inst).map(|id| (id, inst.id)));
+        let operands = self
+            .insts()
+            .filter(|inst| inst.id.is_some())
+            .flat_map(|inst| self.index.decoder.ids(inst).map(|id| (id, inst.id)));
         let stored = self.sources.iter().flat_map(|(&to, sources)| sources.iter().map(move |&from| (from, to)));
         // What is stored in a buffer does not move the buffer.
         let is_shared = |pointer| matches!(class(pointer), Some(StorageBuffer | Uniform | Workgroup | CrossWorkgroup));
         let is_shared_variable = |id| is_shared(id) && self.index.def(id).is_some_and(|def| def.op == Op::Variable);
-        operands.chain(stored.filter(|&(_, to)| !is_shared_variable(to))).for_each(|(from, to)| users.entry(from).or_default().push(to));
-        let (mut pending, mut varying): (Vec<Id>, FxHashSet<Id>) = (self.used.iter().copied().filter(is_varying).collect(), FxHashSet::default());
+        operands
+            .chain(stored.filter(|&(_, to)| !is_shared_variable(to)))
+            .for_each(|(from, to)| users.entry(from).or_default().push(to));
+        let (mut pending, mut varying): (Vec<Id>, FxHashSet<Id>) =
+            (self.used.iter().copied().filter(is_varying).collect(), FxHashSet::default());
         while let Some(id) = pending.pop() {
             varying.insert(id);
             pending.extend(users.remove(&id).into_iter().flatten());

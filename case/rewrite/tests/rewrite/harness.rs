@@ -44,15 +44,21 @@ fn a_stored_value_is_shown_before_poison_can_reach_it() {
 
 #[test]
 fn a_store_that_all_invocations_share_is_written_out_for_each() {
-    let case = harness(shader("", "", "%shared = OpAccessChain %word_pointer %data %zero %one\nOpStore %shared %i"), 0).unwrap();
+    let case = harness(shader("", "", "%shared = OpAccessChain %word_pointer %data %zero %one\nOpStore %shared %i"), 0)
+        .unwrap();
     assert!(says(&case, "would race"), "{:?}", case.notes);
     assert_eq!(written(&case, "integers"), [0, 1, 2, 3, 4, 5, 6, 7]);
 }
 
 #[test]
 fn many_values_are_spread_over_small_pipelines() {
-    let step = |at| format!("%x{at} = OpLoad %uint %variable\n%y{at} = OpShiftRightLogical %uint %x{at} %one\nOpStore %variable %y{at}\n");
-    let body = "%variable = OpVariable %variable_pointer Function\n".to_owned() + &(0..200).map(step).collect::<String>();
+    let step = |at| {
+        format!(
+            "%x{at} = OpLoad %uint %variable\n%y{at} = OpShiftRightLogical %uint %x{at} %one\nOpStore %variable %y{at}\n"
+        )
+    };
+    let body =
+        "%variable = OpVariable %variable_pointer Function\n".to_owned() + &(0..200).map(step).collect::<String>();
     let case = harness(shader("", "%variable_pointer = OpTypePointer Function %uint", &body), 0).unwrap();
     let shifts = |module: &Module| module.body().filter(|inst| inst.op == Op::ShiftRightLogical).count();
     assert_eq!(case.modules.iter().map(shifts).collect::<Vec<_>>(), [50; 4]);
@@ -122,12 +128,15 @@ fn a_module_of_another_stage_is_refused() {
 
 #[test]
 fn no_changed_word_makes_it_panic() {
-    let bytes = shader("", "%variable_pointer = OpTypePointer Function %uvec4", &format!(
-        "%variable = OpVariable %variable_pointer Function\n%unset = OpLoad %uvec4 %variable\n{DOUBLING}"
-    ))
+    let bytes = shader(
+        "",
+        "%variable_pointer = OpTypePointer Function %uvec4",
+        &format!("%variable = OpVariable %variable_pointer Function\n%unset = OpLoad %uvec4 %variable\n{DOUBLING}"),
+    )
     .to_bytes();
     let mut made = 0;
-    for (at, word) in (20..bytes.len()).step_by(4).flat_map(|at| (0..26).chain([u32::MAX]).map(move |word| (at, word))) {
+    for (at, word) in (20..bytes.len()).step_by(4).flat_map(|at| (0..26).chain([u32::MAX]).map(move |word| (at, word)))
+    {
         let mut damaged = bytes.clone();
         damaged[at..at + 4].copy_from_slice(&word.to_le_bytes());
         made += usize::from(dissent_case::Module::from_bytes(&damaged).is_ok_and(|module| harness(module, 0).is_ok()));

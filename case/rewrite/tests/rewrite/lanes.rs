@@ -22,7 +22,8 @@ fn outputs(case: &Case, lanes: &[(PipelineId, LaneMap)]) -> Outputs {
 
 #[test]
 fn an_interleaved_mapping_is_read_back() {
-    let (recording, interleaved) = (recording(), [(PipelineId(0), LaneMap((0..8).map(|at| (at % 2, at / 2)).collect()))]);
+    let (recording, interleaved) =
+        (recording(), [(PipelineId(0), LaneMap((0..8).map(|at| (at % 2, at / 2)).collect()))]);
     assert_eq!(recording.lanes(&outputs(&recording.case, &interleaved)).unwrap(), interleaved);
 }
 

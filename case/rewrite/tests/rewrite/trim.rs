@@ -5,7 +5,8 @@ use crate::{capabilities, shader};
 
 #[test]
 fn unused_capabilities_go_with_their_extensions() {
-    let header = "OpCapability Float64\nOpCapability Int64\nOpCapability LongVectorEXT\nOpExtension \"SPV_EXT_long_vector\"";
+    let header =
+        "OpCapability Float64\nOpCapability Int64\nOpCapability LongVectorEXT\nOpExtension \"SPV_EXT_long_vector\"";
     let mut module = shader(header, "%ulong = OpTypeInt 64 0", "OpStore %out %i");
     trim(&mut module);
     assert_eq!(capabilities(&module), [Shader, Int64]);
