@@ -63,6 +63,20 @@ fn quotient_bits<'a>(x: Val<'a>, y: Val<'a>) -> Val<'a> {
     bits.unless(negative, -bits)
 }
 
+/// In double precision, without overflow or underflow on the way.
+fn length(x: Val) -> Val {
+    let parts = x.resize(64).components();
+    parts[1..].iter().fold(parts[0].abs(), |length, &part| library("hypot", &[length, part]))
+}
+
+/// Scaled first, as the length itself may be out of range. Infinite components count as 1, and the others then as 0.
+fn normalize(x: Val) -> Val {
+    let sizes = x.abs().components();
+    let largest = sizes[1..].iter().fold(sizes[0], |largest, &size| largest.max(size));
+    let scaled = (x / largest).unless(x.is_infinite(), x.like(1).paired("copysign", x));
+    (scaled / wide_length(scaled)).unless(x.eq(0).reduce("and"), x)
+}
+
 fn by_magnitude<'a>(x: Val<'a>, y: Val<'a>, predicate: &str, tie: &str) -> Val<'a> {
     let (a, b) = (x.abs(), y.abs());
     x.ignoring_nan(tie, y).unless(a.compare(predicate, b), x).unless(b.compare(predicate, a), y)
@@ -115,7 +129,11 @@ impl<'a> Translator<'a> {
             }
             Cl::modf => library_pair("modf", x(), F64),
             Cl::frexp => library_pair("frexp", x(), I32),
-            Cl::lgamma_r => library_pair("lgamma_r", x(), I32),
+            Cl::lgamma_r => {
+                let (value, sign) = library_pair("lgamma_r", x(), I32);
+                let pole = x().le(0) & x().is_finite() & x().eq(x().unary("floor"));
+                (value, sign.unless(pole, 0))
+            }
             Cl::sincos => (x().unary("sin"), x().unary("cos")),
             Cl::remquo => (library("remainder", &[x(), y()]), quotient_bits(x(), y())),
             _ => return None,
@@ -186,12 +204,9 @@ impl<'a> Translator<'a> {
             Cl::smoothstep => widely(z(), |z| smooth_step(x.resize(64), y().resize(64), z)),
             Cl::sign => x.unless(x.gt(0), 1).unless(x.lt(0), -1).unless(x.is_nan(), 0),
             Cl::cross => cross(x, y()),
-            Cl::length | Cl::fast_length => wide_length(x).resize(width),
-            Cl::distance | Cl::fast_distance => wide_length(x.resize(64) - y().resize(64)).resize(width),
-            Cl::normalize | Cl::fast_normalize => {
-                let length = wide_length(x);
-                (x.resize(64) / length).resize(width).unless(length.eq(0), x)
-            }
+            Cl::length | Cl::fast_length => length(x).resize(width),
+            Cl::distance | Cl::fast_distance => length(x.resize(64) - y().resize(64)).resize(width),
+            Cl::normalize | Cl::fast_normalize => widely(x, normalize),
             _ => return None,
         })
     }
