@@ -71,12 +71,15 @@ pub fn any_instruction(search: &mut Search) {
 /// Specialization constants are computed too. Where the wrong value is one, or close to one, this finds the first.
 fn first_wrong_constant(search: &mut Search) {
     let best = search.best();
-    if !search.may_add_ports() || best.case.instruction_count() > 40 {
+    if !search.may_add_ports() || best.case.instruction_count() > 80 {
         return;
     }
     let view = best.view(ModuleId(0));
-    let computed =
-        view.module.globals.iter().filter(|inst| inst.op == Op::SpecConstantOp && view.shape(inst.id).is_some());
+    let computed = view
+        .module
+        .globals
+        .iter()
+        .filter(|inst| inst.op.name().starts_with("SpecConstant") && view.shape(inst.id).is_some());
     computed
         .filter_map(|inst| rebuild(&view, inst.id, &Chain::default(), Form::default()))
         .any(|case| search.attempt(case));

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt};
 
 use dissent_case::{
     Atom, Case, Id, Index, Inst, Op, Opcode, Scalar, Type,
-    spirv::{GroupOperation, StorageClass},
+    spirv::{Decoration, GroupOperation, StorageClass},
 };
 use rustc_hash::FxHashSet;
 
@@ -24,6 +24,8 @@ pub struct Pattern {
     types: BTreeSet<&'static str>,
     /// What kind of constant a lone integer instruction needs: each kind has a folding rule of its own.
     constant: Option<&'static str>,
+    /// Whether a value that the pipeline specializes is needed. What uses it then only makes the error show.
+    is_specialized: bool,
     /// The value that is wrong.
     pub culprit: Option<Id>,
     pub trigger: Trigger,
@@ -67,6 +69,11 @@ impl Pattern {
         for inst in insts.iter().rev() {
             pattern.add(&index, inst);
         }
+        // The reducer turns into a plain constant each one that need not be specialized.
+        let specialized = module.globals.iter().find(|inst| {
+            is_specialized(&index, inst) && case.pipelines.iter().any(|pipeline| !pipeline.specialization.is_empty())
+        });
+        pattern.is_specialized = specialized.is_some() && insts.iter().all(|inst| role(&index, inst) != Role::Special);
         let is_data = |inst: &&&Inst| role(&index, inst) == Role::Data;
         let stored = stored.filter(|id| id.is_some()).map(|id| dissent_reducer::stored_value(&index, id));
         let computed = insts.iter().rev().find(|inst| stored.is_none_or(|id| inst.id == id) && inst.id.is_some());
@@ -80,6 +87,8 @@ impl Pattern {
             false => special.or_else(|| insts.iter().filter(|inst| rarity(inst) > 0).max_by_key(|inst| rarity(inst))),
         };
         let is_about_data = pattern.is_about_data();
+        let key = specialized.filter(|_| pattern.is_specialized).as_ref().map_or(key.copied(), |&inst| Some(inst));
+        let key = key.as_ref();
         let counts = |inst: &Inst| match role(&index, inst) {
             Role::Data => is_about_data,
             role => role == Role::Special || rarity(inst) > 1,
@@ -124,17 +133,25 @@ impl Pattern {
 
     /// Whether plain computation is the point. Beside anything rarer, what is left of it only makes the error show.
     pub fn is_about_data(&self) -> bool {
-        !self.has_control() && self.special.is_empty() && self.memory.is_empty()
+        !self.has_control() && self.special.is_empty() && self.memory.is_empty() && !self.is_specialized
     }
 
     fn words(&self, data: impl Iterator<Item = String>) -> Vec<String> {
+        if self.is_specialized {
+            return vec!["a specialized constant".to_owned()];
+        }
         let is_local = |feature: &str| feature == VARIABLE || feature == DYNAMIC;
         let counts = |feature: &&String| match (self.has_control(), self.memory.contains(VARIABLE)) {
-            (true, _) => feature.ends_with("memory"),
+            (true, _) => feature.starts_with("Workgroup"),
             (false, true) => is_local(feature),
-            (false, false) => true,
+            (false, false) => self.special.is_empty() || feature.ends_with("memory"),
         };
-        let named = self.special.iter().chain(self.memory.iter().filter(counts)).cloned();
+        // Beside control flow or a barrier, an atomic is just one more access to memory.
+        let is_access = |name: &&String| {
+            name.starts_with("Atomic") && (self.has_control() || self.special.contains("ControlBarrier"))
+        };
+        let named =
+            self.special.iter().filter(|name| !is_access(name)).chain(self.memory.iter().filter(counts)).cloned();
         data.filter(|_| self.is_about_data())
             .chain(named)
             .chain(self.control.iter().map(|&shape| shape.to_owned()))
@@ -151,8 +168,16 @@ impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // A rule that folds a chain is written once for all types and for related opcodes. Code for one is not.
         let is_chain = self.data.len() > 1;
-        let data = self.data.iter().map(|opcode| if is_chain { kin(opcode) } else { opcode }.to_owned());
-        let has_types = !self.has_control() && self.memory.is_empty() && !(is_chain && self.is_about_data());
+        // After a chain, an extraction only takes out what a buffer can hold.
+        let data = self
+            .data
+            .iter()
+            .skip(usize::from(self.data.len() > 2 && self.data[0] == "CompositeExtract"))
+            .map(|opcode| if is_chain { kin(opcode) } else { opcode }.to_owned());
+        let has_types = !self.has_control()
+            && !self.is_specialized
+            && self.memory.is_empty()
+            && !(is_chain && self.is_about_data());
         let types = self.types.iter().chain(&self.constant).filter(|_| has_types).map(|&class| class.to_owned());
         let mut words: Vec<String> = self.words(data).into_iter().chain(types).collect();
         words.sort();
@@ -311,6 +336,10 @@ fn memory_features(index: &Index, inst: &Inst) -> Vec<String> {
         .collect()
 }
 
+fn is_specialized(index: &Index, inst: &Inst) -> bool {
+    index.is_decorated(inst.id, Decoration::SpecId)
+}
+
 fn is_written(index: &Index, class: StorageClass) -> bool {
     let writers = index.module.body().filter(|inst| inst.op != Op::Load && index.pointer(inst.id).is_none());
     writers
@@ -329,8 +358,8 @@ fn special_name(index: &Index, inst: &Inst, atom: Atom) -> String {
             name.extend(GroupOperation::from_u32(atom.variant).map(|operation| format!(" {operation:?}")));
         }
         dissent_case::grammar::OperandKind::ImageOperands => {
-            const OPERANDS: [(u32, &str); 4] =
-                [(0x4, " Grad"), (0x8, " ConstOffset"), (0x10, " Offset"), (0x20, " ConstOffsets")];
+            // The reducer cannot take an offset away without moving the coordinate, so a constant one is left out.
+            const OPERANDS: [(u32, &str); 3] = [(0x4, " Grad"), (0x10, " Offset"), (0x20, " ConstOffsets")];
             name.extend(OPERANDS.iter().filter(|(bit, _)| atom.variant & bit != 0).map(|(_, operand)| *operand));
         }
         _ => {}

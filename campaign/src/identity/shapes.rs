@@ -41,12 +41,20 @@ fn of_function(index: &Index, function: &Function) -> Vec<&'static str> {
         let local = |id| index.pointer(id).is_some_and(|(class, _)| !super::pattern::is_port(class));
         index.decoder.ids(call).any(local)
     };
+    let is_unrolled = |merge: &Inst| merge.word(2) & LoopControl::UNROLL.bits() != 0;
+    // It runs once more than the body, which is what unrolling gets wrong.
+    let acts_before_test = |block: &dissent_case::Block| {
+        let ways_out = index.decoder.successors(block);
+        let is_test = with(Op::LoopMerge)
+            .any(|merge| ways_out.contains(&merge.arg(0)) && ways_out.len() > 1 && merge.arg(1) != block.label);
+        is_test && block.insts.iter().any(|inst| inst.op == Op::Store || inst.op.name().starts_with("Atomic"))
+    };
     let shapes = [
         ("branch", with(Op::BranchConditional).next().is_some()),
         ("loop", loops == 1),
         ("several loops", loops > 1),
-        ("Unroll", with(Op::LoopMerge).any(|merge| merge.word(2) & LoopControl::UNROLL.bits() != 0)),
-        ("continue", with(Op::LoopMerge).any(|merge| ways_in(merge.arg(1)) > 1)),
+        ("Unroll", with(Op::LoopMerge).any(is_unrolled)),
+        ("store before the test", with(Op::LoopMerge).any(is_unrolled) && blocks.iter().any(acts_before_test)),
         ("phis that swap", blocks.iter().any(swaps)),
         ("one-input phi", with(Op::Phi).any(|phi| phi.args.len() == 2)),
         ("switch", with(Op::Switch).next().is_some()),

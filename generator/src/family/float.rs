@@ -128,6 +128,9 @@ fn rounded_arithmetic(b: &mut Builder, op: Opcode) {
     let mut result = b.binary(op, x, y);
     if b.plan.relaxed_precision && ty.scalar == Scalar::F32 && result.span().magnitude() < 16_000.0 && b.dice.flip() {
         b.decorate(result, Decoration::RelaxedPrecision);
+        // It may be computed in 16 bits, even where 32 would be exact.
+        let margin = [result, x, y].iter().map(|value| value.span().magnitude()).sum::<f32>() / 256.0;
+        result = result.about(result.span().low - margin, result.span().high + margin);
     }
     b.pin(result);
     if b.dice.flip() {

@@ -96,9 +96,10 @@ pub fn is_spoiled(case: &Case, fault: &Fault) -> bool {
     }
     let reference = dissent_campaign::Subject::Reference;
     let device = reference.device_for(case).expect("the reference runs every kind of case");
-    dissent_interpreter::run(case, &device, &Options::default()).is_ok_and(|allowed| {
-        fault.effect != Effect::Miscompiles || refines((case, &allowed), &changed, &device).is_err()
-    })
+    // A candidate of `spirv-reduce` may never end, and must not be charged seconds for it.
+    dissent_interpreter::run(case, &device, &Options { fuel: Some(1 << 22), ..Options::default() }).is_ok_and(
+        |allowed| fault.effect != Effect::Miscompiles || refines((case, &allowed), &changed, &device).is_err(),
+    )
 }
 
 pub fn judge_with(fault: &Fault) -> Result<Judge> {
