@@ -2,6 +2,7 @@ mod generated;
 mod generator;
 mod scale;
 mod shared_data;
+mod triage;
 
 use dissent_campaign::{Judge, TIME_LIMIT};
 use dissent_targets::Validator;

@@ -25,6 +25,9 @@ pub struct Crowd {
     seed: u64,
     #[arg(long, default_value_t = 20)]
     faults: usize,
+    /// Choose among these only
+    #[arg(long = "fault")]
+    only: Vec<String>,
     #[arg(long, default_value_t = 4_000)]
     cases: u64,
 }
@@ -97,6 +100,7 @@ pub fn crowd(args: &Crowd) -> Result<()> {
     let mut faults: Vec<&Fault> =
         FAULTS.iter().filter(|fault| fault.api == Api::Vulkan && fault.effect != Effect::Hangs).collect();
     fastrand::Rng::with_seed(args.seed).shuffle(&mut faults);
+    faults.retain(|fault| args.only.is_empty() || args.only.iter().any(|name| name == fault.name));
     faults.truncate(args.faults);
     let names: Vec<&str> = faults.iter().map(|fault| fault.name).collect();
     let plan = Plan { cases: Some(args.cases), ..plan(vec![planted("crowded", &names)?], args.seed)? };
