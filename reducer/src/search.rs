@@ -179,6 +179,7 @@ pub fn cost(case: &Case) -> Cost {
     let words = |inst: &Inst| match inst.op {
         Op::Undef | Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse | Op::SpecConstantComposite => 16,
         Op::SpecConstantOp => 64,
+        Op::ConstantNull => 6,
         Op::Function => 8 + inst.word(0).count_ones() as usize,
         Op::SelectionMerge => 3 + inst.word(1).count_ones() as usize,
         Op::LoopMerge => inst.word_count() + inst.word(2).count_ones() as usize,

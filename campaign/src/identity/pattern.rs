@@ -26,6 +26,8 @@ pub struct Pattern {
     constant: Option<&'static str>,
     /// Whether a value that the pipeline specializes is needed. What uses it then only makes the error show.
     is_specialized: bool,
+    /// Whether a constant vector needs an `OpConstantNull` in it. Folding gets that wrong for any instruction alike.
+    has_null_component: bool,
     /// The value that is wrong.
     pub culprit: Option<Id>,
     pub trigger: Trigger,
@@ -40,7 +42,8 @@ pub struct Trigger {
     operands: Vec<Opcode>,
     /// What else must be somewhere.
     company: BTreeSet<Opcode>,
-    is_computation: bool,
+    /// Whether it is single instructions, with no control flow or memory around them.
+    is_plain: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -95,13 +98,17 @@ impl Pattern {
         };
         let parts = || insts.iter().filter(|inst| counts(inst));
         let feeds = |inst: &Inst| key.is_some_and(|key| index.decoder.ids(key).any(|id| id == inst.id));
+        // The reducer turns into a zero each null that need not be one.
+        let is_null = |&part: &u32| index.def(Id(part)).is_some_and(|part| part.op == Op::ConstantNull);
+        let has_null = |constant: &Inst| constant.op == Op::ConstantComposite && constant.args.iter().any(is_null);
+        pattern.has_null_component = is_about_data && insts.iter().any(|inst| constants(&index, inst).any(has_null));
         if is_about_data && insts.iter().filter(is_data).count() == 1 {
             pattern.constant = key.filter(is_data).and_then(|key| constant_kind(&index, key));
         }
         pattern.trigger = Trigger {
             key: key.map(|key| Part { constant: pattern.constant, ..Part::of(&index, key) }),
             operands: parts().filter(|inst| feeds(inst)).map(|inst| Opcode::of(inst, &index)).collect(),
-            is_computation: is_about_data,
+            is_plain: !pattern.has_control() && pattern.memory.is_empty() && !pattern.is_specialized,
             company: parts().map(|inst| Opcode::of(inst, &index)).collect(),
         };
         pattern
@@ -131,8 +138,13 @@ impl Pattern {
         !self.control.is_empty()
     }
 
+    /// Whether it holds things that the reducer cannot always take away from around one instruction.
+    pub fn is_cluttered(&self) -> bool {
+        self.has_control() || !self.memory.is_empty() || self.special.len() > 1
+    }
+
     /// Whether plain computation is the point. Beside anything rarer, what is left of it only makes the error show.
-    pub fn is_about_data(&self) -> bool {
+    fn is_about_data(&self) -> bool {
         !self.has_control() && self.special.is_empty() && self.memory.is_empty() && !self.is_specialized
     }
 
@@ -166,6 +178,9 @@ impl Pattern {
 
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.has_null_component {
+            return f.write_str("a null component");
+        }
         // A rule that folds a chain is written once for all types and for related opcodes. Code for one is not.
         let is_chain = self.data.len() > 1;
         // After a chain, an extraction only takes out what a buffer can hold.
@@ -207,8 +222,8 @@ impl Trigger {
         index.module.insts().filter(fits).collect()
     }
 
-    pub fn is_computation(&self) -> bool {
-        self.is_computation
+    pub fn is_plain(&self) -> bool {
+        self.is_plain
     }
 
     /// Whether nearly any case with control flow holds it, so that holding it says little.

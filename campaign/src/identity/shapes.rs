@@ -43,18 +43,20 @@ fn of_function(index: &Index, function: &Function) -> Vec<&'static str> {
     };
     let is_unrolled = |merge: &Inst| merge.word(2) & LoopControl::UNROLL.bits() != 0;
     // It runs once more than the body, which is what unrolling gets wrong.
-    let acts_before_test = |block: &dissent_case::Block| {
-        let ways_out = index.decoder.successors(block);
-        let is_test = with(Op::LoopMerge)
-            .any(|merge| ways_out.contains(&merge.arg(0)) && ways_out.len() > 1 && merge.arg(1) != block.label);
-        is_test && block.insts.iter().any(|inst| inst.op == Op::Store || inst.op.name().starts_with("Atomic"))
+    let acts_before_test = |header: &dissent_case::Block| {
+        let next = Some(header.terminator())
+            .filter(|last| last.op == Op::Branch)
+            .and_then(|last| graph.positions.get(&last.arg(0)));
+        let mut insts = header.insts.iter().chain(next.into_iter().flat_map(|&at| &blocks[at].insts));
+        header.merge().is_some_and(|merge| merge.op == Op::LoopMerge && is_unrolled(merge))
+            && insts.any(|inst| inst.op == Op::Store || inst.op.name().starts_with("Atomic"))
     };
     let shapes = [
         ("branch", with(Op::BranchConditional).next().is_some()),
         ("loop", loops == 1),
         ("several loops", loops > 1),
         ("Unroll", with(Op::LoopMerge).any(is_unrolled)),
-        ("store before the test", with(Op::LoopMerge).any(is_unrolled) && blocks.iter().any(acts_before_test)),
+        ("store before the test", blocks.iter().any(acts_before_test)),
         ("phis that swap", blocks.iter().any(swaps)),
         ("one-input phi", with(Op::Phi).any(|phi| phi.args.len() == 2)),
         ("switch", with(Op::Switch).next().is_some()),

@@ -124,13 +124,13 @@ fn investigate(
     Ok(verdict)
 }
 
-/// Control flow that the reducer could not remove may only carry the error of one instruction to the output. If that
+/// Control flow or memory that the reducer could not remove may only carry the error of one instruction to the output. If that
 /// instruction is known to go wrong here, and had to stay, this is no new bug.
 fn explained_by_known(campaign: &Campaign, judge: &Lease, case: &Case, judgement: &Judgement) -> Option<Arc<Bug>> {
     let mut bugs = campaign.known.with_symptom(&judge.subject().build().family, &Symptom::of(judgement));
-    bugs.retain(|bug| bug.trigger.is_computation() && bug.hits(judge.target()) > 0);
+    bugs.retain(|bug| bug.trigger.is_plain() && bug.hits(judge.target()) > 0);
     let searched = Searched::new(case);
-    bugs.into_iter().find(|bug| !searched.sites(bug).is_empty()).filter(|_| !Pattern::of(case, None).is_about_data())
+    bugs.into_iter().find(|bug| !searched.sites(bug).is_empty()).filter(|_| Pattern::of(case, None).is_cluttered())
 }
 
 /// Who else is affected.

@@ -79,6 +79,8 @@ pub fn strip<'a>(view: &'a View<'a>) -> Vec<Edit<'a>> {
             Op::SpecConstant | Op::SpecConstantTrue | Op::SpecConstantFalse | Op::SpecConstantComposite
         ) {
             edits.push(Box::new(move |draft| settle(draft, position)));
+        } else if inst.op == Op::ConstantNull && matches!(view.index.ty(inst.ty), Type::Scalar(_)) {
+            edits.push(Box::new(move |draft| settle(draft, position)));
         } else if matches!(inst.op, Op::SpecConstantOp | Op::Undef) && crate::view::is_data(&view.index, inst.ty) {
             edits.push(Box::new(move |draft| {
                 let constant = draft.constant_of(inst.id);
@@ -89,7 +91,7 @@ pub fn strip<'a>(view: &'a View<'a>) -> Vec<Edit<'a>> {
     edits
 }
 
-/// Turns a specialization constant into the constant that the first pipeline makes of it.
+/// Turns a specialization constant into what the first pipeline makes of it, and a null scalar into a zero.
 fn settle(draft: &mut Draft, position: usize) {
     let view = draft.view;
     let inst = &view.module.globals[position];
@@ -97,7 +99,10 @@ fn settle(draft: &mut Draft, position: usize) {
     let given =
         view.case.pipelines.iter().filter(|pipeline| pipeline.module == view.id).flat_map(|p| &p.specialization);
     let given = given.filter(|set| Some(set.spec_id) == spec_id).map(|set| set.bits).next();
-    let (op, args) = match (view.index.ty(inst.ty), given.or(view.index.default_bits(inst.id))) {
+    let (op, args) = match (
+        view.index.ty(inst.ty),
+        given.or(view.index.default_bits(inst.id)).or((inst.op == Op::ConstantNull).then_some(0)),
+    ) {
         (Type::Scalar(dissent_case::Scalar::Bool), Some(0)) => (Op::ConstantFalse, Default::default()),
         (Type::Scalar(dissent_case::Scalar::Bool), _) => (Op::ConstantTrue, Default::default()),
         (Type::Scalar(scalar), Some(bits)) => (Op::Constant, literal_words(scalar, bits)),
