@@ -26,6 +26,8 @@ use crate::{
 /// The share of a campaign's time that may go to reducing what is probably known. That finds smaller repros, and new
 /// bugs that look like old ones.
 const SECOND_LOOKS: f64 = 0.08;
+/// The same, for a case that only looks like a known bug.
+const UNSURE_SECOND_LOOKS: f64 = 0.4;
 
 /// Returns the verdict that stands.
 pub fn triage(campaign: &Campaign, mut judge: Lease, original: &Case, first: Judgement) -> Result<Verdict, Error> {
@@ -36,11 +38,15 @@ pub fn triage(campaign: &Campaign, mut judge: Lease, original: &Case, first: Jud
     let known = campaign.known.with_symptom(&family, &symptom);
     // Only a second run tells a hang from a busy machine.
     let may_skip_confirmation = judgement.verdict != Verdict::Timeout;
+    let mut share = SECOND_LOOKS;
     let suspect = match known.first() {
         Some(bug) if symptom.is_telling => Some(Arc::clone(bug)),
         Some(_) if may_skip_confirmation => match repeat::examine(&mut judge, &case, &judgement, known, target)? {
             Suspicion::Repeat(bug) => Some(bug),
-            Suspicion::Likely(bug) => Some(bug).filter(|bug| !bug.hits(target).is_power_of_two()),
+            Suspicion::Likely(bug) => {
+                share = UNSURE_SECOND_LOOKS;
+                Some(bug).filter(|bug| !bug.hits(target).is_power_of_two())
+            }
             Suspicion::New(cleared) => {
                 if let Some(cleared) = cleared {
                     (case, judgement) = *cleared;
@@ -52,7 +58,7 @@ pub fn triage(campaign: &Campaign, mut judge: Lease, original: &Case, first: Jud
     };
     if let Some(bug) = &suspect {
         let is_worth_a_look = !symptom.is_telling || bug.hits(target).is_power_of_two();
-        if !campaign.plan.reduce || !is_worth_a_look || campaign.tally.share_of_second_looks() > SECOND_LOOKS {
+        if !campaign.plan.reduce || !is_worth_a_look || campaign.tally.share_of_second_looks() > share {
             bug.count_repeat(target);
             return Ok(judgement.verdict);
         }
