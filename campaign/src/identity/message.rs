@@ -5,8 +5,9 @@ const MAX_CHARACTERS: usize = 160;
 /// The line that says what is wrong, without the ids, names and numbers of this case.
 pub fn gist(message: &str) -> String {
     let lines = || message.lines().map(str::trim).filter(|line| !line.is_empty());
-    let is_complaint =
-        |line: &&str| ["error", "cannot", "undefined"].iter().any(|word| line.to_lowercase().contains(word));
+    let is_complaint = |line: &&str| {
+        ["error", "cannot", "undefined", "requires"].iter().any(|word| line.to_lowercase().contains(word))
+    };
     let line = lines().find(is_complaint).or_else(|| lines().next()).unwrap_or_default();
     let is_particular = |word: &str| {
         word.contains(['%', '/']) || word.trim_start_matches(['\'', '(', '"']).starts_with(|c: char| c.is_ascii_digit())

@@ -195,6 +195,11 @@ impl fmt::Display for Pattern {
             && !(is_chain && self.is_about_data());
         let types = self.types.iter().chain(&self.constant).filter(|_| has_types).map(|&class| class.to_owned());
         let mut words: Vec<String> = self.words(data).into_iter().chain(types).collect();
+        // Drivers compute them all from the same exchange within a quad.
+        words
+            .iter_mut()
+            .filter(|word| word.starts_with("DPd") || word.starts_with("Fwidth"))
+            .for_each(|word| *word = "derivative".to_owned());
         words.sort();
         f.write_str(&words.join(", "))
     }
