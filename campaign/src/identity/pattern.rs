@@ -155,7 +155,7 @@ impl Pattern {
         let is_local = |feature: &str| feature == VARIABLE || feature == DYNAMIC;
         let counts = |feature: &&String| match (self.has_control(), self.memory.contains(VARIABLE)) {
             (true, _) => feature.starts_with("Workgroup"),
-            (false, true) => is_local(feature),
+            (false, true) => is_local(feature) && self.special.is_empty(),
             (false, false) => self.special.is_empty() || feature.ends_with("memory"),
         };
         // Beside control flow or a barrier, an atomic is just one more access to memory.
@@ -337,6 +337,12 @@ fn memory_features(index: &Index, inst: &Inst) -> Vec<String> {
     let is_computed = |&id: &u32| index.def(Id(id)).is_some_and(|operand| !operand.op.is_constant());
     let is_dynamic = inst.op.name().ends_with("AccessChain") && inst.args.iter().skip(1).any(is_computed);
     let place = match class {
+        _ if class != StorageClass::Workgroup && inst.op == Op::Load && reads_back(index, inst) => {
+            Some(VARIABLE.to_owned())
+        }
+        StorageClass::Workgroup if !index.module.body().any(|inst| inst.op == Op::ControlBarrier) => {
+            Some(VARIABLE.to_owned())
+        }
         StorageClass::Function | StorageClass::Private if is_written(index, class) => Some(VARIABLE.to_owned()),
         StorageClass::Function | StorageClass::Private => Some("initializer".to_owned()),
         StorageClass::Input | StorageClass::UniformConstant => None,
@@ -358,6 +364,13 @@ fn memory_features(index: &Index, inst: &Inst) -> Vec<String> {
 
 fn is_specialized(index: &Index, inst: &Inst) -> bool {
     index.is_decorated(inst.id, Decoration::SpecId)
+}
+
+/// Whether the load follows a store to the same variable. Compilers forward those alike in any memory.
+fn reads_back(index: &Index, load: &Inst) -> bool {
+    let variable = |inst: &Inst| dissent_rewrite::sweep::root_of(index, inst.arg(0)).map(|root| root.id);
+    let mut earlier = index.module.body().take_while(|inst| inst.id != load.id);
+    earlier.any(|inst| inst.op == Op::Store && variable(inst) == variable(load))
 }
 
 fn is_written(index: &Index, class: StorageClass) -> bool {
