@@ -189,10 +189,8 @@ impl fmt::Display for Pattern {
             .iter()
             .skip(usize::from(self.data.len() > 2 && self.data[0] == "CompositeExtract"))
             .map(|opcode| if is_chain { kin(opcode) } else { opcode }.to_owned());
-        let has_types = !self.has_control()
-            && !self.is_specialized
-            && self.memory.is_empty()
-            && !(is_chain && self.is_about_data());
+        let is_simple = !self.has_control() && !self.is_specialized && self.memory.is_empty();
+        let has_types = is_simple && (!is_chain || !self.special.is_empty());
         let types = self.types.iter().chain(&self.constant).filter(|_| has_types).map(|&class| class.to_owned());
         let mut words: Vec<String> = self.words(data).into_iter().chain(types).collect();
         // Drivers compute them all from the same exchange within a quad.

@@ -178,7 +178,7 @@ fn nonzero(b: &mut Builder, ty: Ty, limit: Grid) -> Value {
 /// The integer type with the bits of a float type, or with them in other portions, if the device has it.
 fn bits_type(b: &Builder, ty: Ty) -> Option<Ty> {
     let words = ty.width() * u32::from(ty.count) / 32;
-    let in_words = ty.count != 3 && (1..=4).contains(&words) && ty.width() * u32::from(ty.count) % 32 == 0;
+    let in_words = ty.count != 3 && (1..=4).contains(&words) && (ty.width() * u32::from(ty.count)).is_multiple_of(32);
     let has_own = b.plan.ints.iter().any(|int| int.width() == ty.width()) || ty.width() == 32;
     if has_own { Some(ty.unsigned()) } else { in_words.then_some(Ty::vector(Scalar::U32, words as u8)) }
 }
