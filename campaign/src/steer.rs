@@ -1,8 +1,11 @@
 //! Keeps most cases away from the bugs that a target is known to have, so that they hide no others.
 
-use std::sync::{Arc, atomic::Ordering::Relaxed};
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, atomic::Ordering::Relaxed},
+};
 
-use dissent_case::{Atom, Case};
+use dissent_case::{Atom, Case, Scalar};
 use dissent_generator::{Config, from_seed};
 
 use crate::known::{Bug, Searched};
@@ -16,23 +19,33 @@ const MOST_LET_THROUGH: f64 = 0.25;
 const ROUNDS: usize = 4;
 
 /// The case of `seed` for the target at `target`, whose family has `bugs`.
-pub fn steered(seed: u64, config: &Config, bugs: &[Arc<Bug>], target: usize) -> Case {
+pub fn steered(mut seed: u64, config: &Config, bugs: &[Arc<Bug>], target: usize) -> Case {
     let mut rng = fastrand::Rng::with_seed(seed);
     let bitten = bugs.iter().filter(|bug| bug.hits(target) > 0);
     let (tried, avoided): (Vec<_>, Vec<_>) = bitten.partition(|bug| rng.f64() < let_through(bug, target));
     let (mut case, mut avoid) = (from_seed(seed, config), Vec::<Atom>::new());
     for round in (0..=ROUNDS).take_while(|_| !tried.is_empty() || !avoided.is_empty()) {
         let searched = Searched::new(&case);
-        let sites = avoided.iter().flat_map(|bug| searched.sites(bug));
-        let new: Vec<Atom> =
-            sites.map(|(index, inst)| Atom::of(inst, index)).filter(|atom| !avoid.contains(atom)).collect();
-        if new.is_empty() || round == ROUNDS {
+        let atoms = |bug: &&Arc<Bug>| {
+            let found = searched.sites(bug).into_iter().map(|(index, inst)| Atom::of(inst, index));
+            // Otherwise the next round would meet the same instruction on another type.
+            let others = if bug.trigger.has_any_type() { Scalar::ALL } else { &[] };
+            let on_others =
+                |atom: Atom| others.iter().map(move |&scalar| Atom { scalar: Some(scalar), ..atom }).chain([atom]);
+            found.collect::<BTreeSet<_>>().into_iter().flat_map(on_others).collect::<Vec<_>>()
+        };
+        let found: Vec<Atom> = avoided.iter().flat_map(atoms).collect();
+        if found.is_empty() || round == ROUNDS {
             for bug in tried.iter().chain(&avoided).filter(|bug| !searched.sites(bug).is_empty()) {
                 bug.records[target].tries.fetch_add(1, Relaxed);
             }
             break;
         }
-        avoid.extend(new);
+        // Some code cannot do without the instruction, so another case must take this one's place.
+        if found.iter().all(|atom| avoid.contains(atom)) {
+            seed = rng.u64(..);
+        }
+        avoid.extend(found);
         avoid.sort_unstable();
         avoid.dedup();
         case = from_seed(seed, &Config { avoid: &avoid, ..config.clone() });

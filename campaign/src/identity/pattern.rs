@@ -225,6 +225,10 @@ impl Trigger {
         index.module.insts().filter(fits).collect()
     }
 
+    pub fn has_any_type(&self) -> bool {
+        self.key.is_some_and(|key| key.class.is_none())
+    }
+
     pub fn is_plain(&self) -> bool {
         self.is_plain
     }

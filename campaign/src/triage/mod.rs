@@ -25,7 +25,7 @@ use crate::{
 
 /// The share of a campaign's time that may go to reducing what is probably known. That finds smaller repros, and new
 /// bugs that look like old ones.
-const SECOND_LOOKS: f64 = 0.08;
+const SECOND_LOOKS: f64 = 0.04;
 /// The same, for a case that only looks like a known bug.
 const UNSURE_SECOND_LOOKS: f64 = 0.4;
 

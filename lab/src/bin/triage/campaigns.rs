@@ -39,6 +39,9 @@ pub struct Flood {
     /// For each of the two tools
     #[arg(long, default_value_t = 30)]
     seconds: u64,
+    /// At this size the common fault spoils half of all cases
+    #[arg(long, default_value_t = 1_000)]
+    size: u32,
     #[arg(long, default_value = "xor-as-or")]
     common: String,
     #[arg(long, default_value = "negate-udiv")]
@@ -132,9 +135,15 @@ pub fn flood(args: &Flood) -> Result<()> {
     let [common, rare] = [&args.common, &args.rare].map(|name| dissent_lab::fault(name).context("no such fault"));
     let (common, rare) = (common?, rare?);
     let timed = |target| {
-        Ok::<_, anyhow::Error>(Plan { time: Some(Duration::from_secs(args.seconds)), ..plan(vec![target], args.seed)? })
+        Ok::<_, anyhow::Error>(Plan {
+            time: Some(Duration::from_secs(args.seconds)),
+            size: Some(args.size),
+            ..plan(vec![target], args.seed)?
+        })
     };
-    let unsteered = (0..200).map(|seed| dissent_generator::from_seed(seed, &Default::default()));
+    let unsteered = (0..200).map(|seed| {
+        dissent_generator::from_seed(seed, &dissent_generator::Config { size: Some(args.size), ..Default::default() })
+    });
     let (spoiled, also) = unsteered.fold((0, 0), |(a, b), case| {
         (a + u32::from(is_spoiled(&case, common)), b + u32::from(is_spoiled(&case, rare)))
     });
