@@ -8,6 +8,26 @@ use crate::{
 /// In widths and heights of the attachments, from their top left corner. Vulkan calls this order counter-clockwise.
 const CORNERS: [[f64; 2]; 3] = [[0.0, 0.0], [0.0, 2.0], [2.0, 0.0]];
 
+impl Editor {
+    /// Declares what a stage output of type `scalar` needs. Returns the type to compute it in, and the conversion from
+    /// that: a device may pass 16-bit values between stages without computing in them.
+    pub fn allow_stage_output(&mut self, scalar: Scalar) -> (Scalar, Option<Op>) {
+        let (wide, conversion) = match scalar {
+            Scalar::F16 => (Scalar::F32, Some(Op::FConvert)),
+            Scalar::I16 => (Scalar::I32, Some(Op::SConvert)),
+            Scalar::U16 => (Scalar::U32, Some(Op::UConvert)),
+            _ => (scalar, None),
+        };
+        if conversion.is_some() {
+            self.capability(Capability::StorageInputOutput16);
+            self.extension("SPV_KHR_16bit_storage");
+        } else if scalar.width() == 64 {
+            self.capability(if scalar.is_float() { Capability::Float64 } else { Capability::Int64 });
+        }
+        (wide, conversion)
+    }
+}
+
 impl Pipeline {
     /// A vertex shader, `main`, that needs no input: its three vertices make one counter-clockwise triangle over the
     /// whole viewport, and carry the varyings. The scissor cuts it to a step's rectangle.
@@ -67,19 +87,7 @@ impl Shader {
 
     /// Declares an output, and stores the vertex's value in it.
     fn output(&mut self, scalar: Scalar, values: [Vec<u64>; 3]) -> Id {
-        // A device may pass 16-bit values between stages without computing in them, so they are only converted.
-        let (wide, conversion) = match scalar {
-            Scalar::F16 => (Scalar::F32, Some(Op::FConvert)),
-            Scalar::I16 => (Scalar::I32, Some(Op::SConvert)),
-            Scalar::U16 => (Scalar::U32, Some(Op::UConvert)),
-            _ => (scalar, None),
-        };
-        if conversion.is_some() {
-            self.editor.capability(Capability::StorageInputOutput16);
-            self.editor.extension("SPV_KHR_16bit_storage");
-        } else if scalar.width() == 64 {
-            self.editor.capability(if scalar.is_float() { Capability::Float64 } else { Capability::Int64 });
-        }
+        let (wide, conversion) = self.editor.allow_stage_output(scalar);
         let count = values[0].len() as u32;
         let [first, second, third] = values.map(|mut components| {
             if conversion.is_some() {

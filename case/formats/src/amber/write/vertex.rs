@@ -52,20 +52,8 @@ impl Shader {
     }
 
     fn varying(&mut self, varying: &Varying, axes: [Id; 2]) {
-        // A device may pass 16-bit values between stages without computing in them, so they are only converted.
         let (scalar, count) = (varying.scalar, varying.origin.len() as u32);
-        let (wide, conversion) = match scalar {
-            Scalar::F16 => (Scalar::F32, Some(Op::FConvert)),
-            Scalar::I16 => (Scalar::I32, Some(Op::SConvert)),
-            Scalar::U16 => (Scalar::U32, Some(Op::UConvert)),
-            _ => (scalar, None),
-        };
-        if conversion.is_some() {
-            self.editor.capability(Capability::StorageInputOutput16);
-            self.editor.extension("SPV_KHR_16bit_storage");
-        } else if scalar.width() == 64 {
-            self.editor.capability(if scalar.is_float() { Capability::Float64 } else { Capability::Int64 });
-        }
+        let (wide, conversion) = self.editor.allow_stage_output(scalar);
         // The position runs from -1 to 1, so the constant is the value at the centre and each slope is halved.
         let slopes = varying
             .slopes
