@@ -29,6 +29,7 @@ pub struct Best {
     pub case: Case,
     pub wrong: Vec<Difference>,
     pub focus: Option<Writer>,
+    pub allowed: Allowed,
     trace: Trace,
 }
 
@@ -48,8 +49,8 @@ impl Best {
         let first_run = case.steps.iter().position(|step| step.pipeline().is_some()).unwrap_or(0) as u32;
         let followed = focus.map_or((first_run, 0), |writer| (writer.step, writer.invocation));
         let options = interpreter::Options { focus: Some(followed), ..Default::default() };
-        let (_, trace) = interpreter::trace(&case, device, &options)?;
-        Ok(Self { case, wrong, focus, trace })
+        let (allowed, trace) = interpreter::trace(&case, device, &options)?;
+        Ok(Self { case, wrong, focus, allowed, trace })
     }
 
     pub fn view(&self, module: ModuleId) -> View<'_> {
@@ -66,7 +67,7 @@ impl<'a, 'p> Search<'a, 'p> {
     ) -> Result<Self, Stop> {
         let case = Case { expectations: Vec::new(), ..case.clone() };
         let best = Rc::new(Best::new(case, wrong.to_vec(), options.device)?);
-        let has_output = interpreter::run(&best.case, options.device, &Default::default())?.checked() > 0;
+        let has_output = best.allowed.checked() > 0;
         Ok(Self { has_output, options, predicate, best, refused: FxHashSet::default(), stopped: false })
     }
 

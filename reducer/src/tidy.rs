@@ -11,15 +11,11 @@ use crate::search::Search;
 /// Each change may hide a bug that depends on ids or capabilities, so each is tested.
 pub fn finish(search: &mut Search) {
     let changes: [fn(&mut Case); 2] = [trim, relabel];
+    let needs_size = search.best().allowed.depends_on_subgroups;
     let changed = |search: &Search, changes: &[fn(&mut Case)]| {
         let mut case = search.best().case.clone();
         changes.iter().for_each(|change| change(&mut case));
-        case
-    };
-    let is_free = search.interpret(&search.best().case).is_some_and(|allowed| !allowed.depends_on_subgroups);
-    let changed = |search: &Search, changes: &[fn(&mut Case)]| {
-        let mut case = changed(search, changes);
-        case.requires.subgroup_sizes.retain(|_| !is_free);
+        case.requires.subgroup_sizes.retain(|_| needs_size);
         case
     };
     if !search.adopt(changed(search, &changes)) {

@@ -97,11 +97,8 @@ fn investigate(
         }
         false => Shrunk { case: case.clone(), judgement, finished: false },
     };
-    if let Some(bug) = suspect.filter(|_| !finished) {
-        bug.count_repeat(target);
-        return Ok(verdict);
-    }
-    if let Some(bug) = finished.then(|| explained_by_known(campaign, &judge, &case, &judgement)).flatten() {
+    let explained = finished.then(|| explained_by_known(campaign, &judge, &case, &judgement)).flatten();
+    if let Some(bug) = if finished { explained.as_deref() } else { suspect } {
         bug.count_repeat(target);
         return Ok(verdict);
     }
